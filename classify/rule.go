@@ -1,0 +1,20 @@
+package classify
+
+import "net/netip"
+
+// Range is an inclusive range of ports or of packet sizes.
+type Range struct{ Low, High uint16 }
+
+// Rule describes traffic. Every field that is set must fit, and a field fits
+// when any of its values does. Local is the source of an upload and the
+// destination of a download.
+type Rule struct {
+	Protocols   []uint8
+	Local       []netip.Prefix
+	Remote      []netip.Prefix
+	LocalPorts  []Range
+	RemotePorts []Range
+	Ports       []Range // either port
+	DSCPs       []uint8
+	Sizes       []Range // IP length; of one segment, for a super-packet
+}
