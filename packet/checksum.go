@@ -1,0 +1,27 @@
+package packet
+
+// replaceInSum returns a one's complement sum after one of its terms has
+// changed (RFC 1624 section 3).
+func replaceInSum(sum, before, after uint16) uint16 {
+	return fold(uint32(sum) + uint32(^before) + uint32(after))
+}
+
+func fold(sum uint32) uint16 {
+	sum = sum>>16 + sum&0xffff
+	return uint16(sum + sum>>16)
+}
+
+// updateIPv4 sets a 16-bit word of an IPv4 header and keeps its checksum right.
+func (h header) updateIPv4(offset int, v uint16) {
+	h.setUint16(ipv4Checksum, ^replaceInSum(^h.uint16At(ipv4Checksum), h.uint16At(offset), v))
+	h.setUint16(offset, v)
+}
+
+func pseudoHeaderSum(h *Headers, transportLength int) uint16 {
+	// The prefix of a mapped IPv4 address sums to 0xffff, which is zero.
+	sum := uint32(h.Protocol) + uint32(transportLength)
+	for i := 0; i < len(h.Source); i += 2 {
+		sum += uint32(header(h.Source[:]).uint16At(i)) + uint32(header(h.Destination[:]).uint16At(i))
+	}
+	return fold(sum)
+}

@@ -1,0 +1,141 @@
+package packet
+
+import "net/netip"
+
+// Address is an IPv6 address, or an IPv4 address mapped into one. Unlike a
+// [netip.Addr] it holds no pointer, which keeps table keys small.
+type Address [16]byte
+
+// Addr returns the address in its usual form.
+func (a Address) Addr() netip.Addr { return netip.AddrFrom16(a).Unmap() }
+
+func (a *Address) setIPv4(b []byte) {
+	*a = Address{10: 0xff, 11: 0xff}
+	*(*[4]byte)(a[12:]) = [4]byte(b)
+}
+
+// Fragment says which part of a datagram a packet is.
+type Fragment uint8
+
+// The parts of a datagram.
+const (
+	Whole Fragment = iota
+	FirstFragment
+	LaterFragment
+)
+
+// Headers is what a packet's outermost IP and transport headers say.
+type Headers struct {
+	Source, Destination         Address
+	SourcePort, DestinationPort uint16 // zero unless HasPorts
+	Protocol                    uint8  // behind any IPv6 extension headers
+	IPv6                        bool
+	HasPorts                    bool
+	DSCP                        uint8
+	Fragment                    Fragment
+	FragmentID                  uint32
+	Transport                   int // offset of the transport header
+}
+
+// Parse fills h, drops any padding behind the IP packet, and finds the segments
+// of a super-packet. It reports false for what is no well-formed IP packet;
+// that counts as one packet and is never cut.
+func (p *Packet) Parse(h *Headers) bool {
+	*h = Headers{}
+	ip := header(p.IP())
+	switch {
+	case ip.isIPv4():
+		ip = h.parseIPv4(ip)
+	case ip.isIPv6():
+		ip = h.parseIPv6(ip)
+	default:
+		return false
+	}
+	if ip == nil || !h.parsePorts(ip[h.Transport:]) {
+		return false
+	}
+	p.buffer = p.buffer[:int(p.start)+len(ip)]
+	return p.Offload.SegmentSize == 0 || p.findSegments(h)
+}
+
+// parseIPv4 returns the packet without padding, or nil if it is malformed.
+func (h *Headers) parseIPv4(ip header) header {
+	length := int(ip.uint16At(ipv4TotalLength))
+	h.Transport = int(ip[0]&0x0f) * 4
+	if h.Transport < ipv4HeaderLength || length < h.Transport || length > len(ip) {
+		return nil
+	}
+	h.Source.setIPv4(ip[ipv4Source:])
+	h.Destination.setIPv4(ip[ipv4Destination:])
+	h.Protocol = ip[ipv4Protocol]
+	h.DSCP = ip[ipv4TypeOfService] >> 2
+	fragment := ip.uint16At(ipv4Fragment)
+	h.setFragment(fragment&ipv4FragmentOffset, fragment&ipv4MoreFragments, uint32(ip.uint16At(ipv4ID)))
+	return ip[:length]
+}
+
+// parseIPv6 returns the packet without padding, or nil if it is malformed.
+func (h *Headers) parseIPv6(ip header) header {
+	length := ipv6HeaderLength + int(ip.uint16At(ipv6PayloadLength))
+	if length > len(ip) {
+		return nil
+	}
+	ip = ip[:length]
+	h.IPv6 = true
+	h.Source, h.Destination = Address(ip[ipv6Source:]), Address(ip[ipv6Destination:])
+	h.DSCP = ip.ipv6TrafficClass() >> 2
+	h.Protocol, h.Transport = ip[ipv6NextHeader], ipv6HeaderLength
+	for isExtension(h.Protocol) && h.Fragment != LaterFragment {
+		extension := ip[h.Transport:]
+		if len(extension) < extensionUnit {
+			return nil
+		}
+		h.Transport += extensionUnit
+		if h.Protocol == fragmentHeader {
+			fragment := extension.uint16At(ipv6Fragment)
+			h.setFragment(fragment&ipv6FragmentOffset, fragment&ipv6MoreFragments, extension.uint32At(ipv6FragmentID))
+		} else {
+			h.Transport += int(extension[1]) * extensionUnit
+		}
+		if h.Transport > length {
+			return nil
+		}
+		h.Protocol = extension[0]
+	}
+	return ip
+}
+
+func (h header) ipv6TrafficClass() uint8 { return uint8(h.uint16At(0) >> 4) }
+
+// isExtension leaves out IPsec's headers, so that they are protocols of their
+// own in both families.
+func isExtension(protocol uint8) bool {
+	return protocol == hopByHopOptions || protocol == routingHeader ||
+		protocol == fragmentHeader || protocol == destinationOptions
+}
+
+func (h *Headers) setFragment(offset, more uint16, id uint32) {
+	switch {
+	case offset != 0:
+		h.Fragment, h.FragmentID = LaterFragment, id
+	case more != 0:
+		h.Fragment, h.FragmentID = FirstFragment, id
+	}
+}
+
+// HasPorts reports whether a protocol's header starts with two port numbers.
+func HasPorts(protocol uint8) bool {
+	return protocol == TCP || protocol == UDP || protocol == SCTP || protocol == DCCP || protocol == UDPLite
+}
+
+func (h *Headers) parsePorts(transport header) bool {
+	if !HasPorts(h.Protocol) || h.Fragment == LaterFragment {
+		return true
+	}
+	if len(transport) < portsLength {
+		return false
+	}
+	h.HasPorts = true
+	h.SourcePort, h.DestinationPort = transport.uint16At(sourcePort), transport.uint16At(destinationPort)
+	return true
+}
