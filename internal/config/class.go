@@ -1,0 +1,77 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/weir-shaper/weir/sched"
+)
+
+const defaultPriority = 4
+
+func (s *settings) readClasses(v *value) error {
+	tables, err := v.list()
+	if err != nil {
+		return err
+	}
+	rules := 0
+	for _, table := range tables {
+		class := classSettings{position: table.position, priority: defaultPriority}
+		if err := classSection.read(&class, table); err != nil {
+			return err
+		}
+		if rules += len(class.rules); rules > maxRules {
+			return class.errorf("this class brings the rules to %d, and the limit is %d; merge rules by giving their keys lists of values", rules, maxRules)
+		}
+		if err := s.addClass(class); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *settings) addClass(class classSettings) error {
+	switch {
+	case !class.name.given:
+		return class.errorf(`this class has no name; add one, such as name = "voice"`)
+	case !class.rate.given:
+		return class.errorf(`class %q has no rate; add one, such as rate = "2mbit" or rate = "10%%"`, class.name.value)
+	case len(s.classes) == sched.MaxClasses-1 && !class.takesAll():
+		return class.errorf("there may be %d classes, counting the one that takes all other traffic; merge or remove some", sched.MaxClasses)
+	}
+	for _, earlier := range s.classes {
+		if strings.EqualFold(earlier.name.value, class.name.value) {
+			return class.name.errorf("the class on line %d is already called %q; rename one of them", earlier.line, earlier.name.value)
+		}
+		if earlier.takesAll() {
+			return earlier.errorf("class %q has no match, so it takes all traffic and %q on line %d would get none; give it a match, or move it to the end",
+				earlier.name.value, class.name.value, class.line)
+		}
+	}
+	s.classes = append(s.classes, class)
+	return nil
+}
+
+func (c *classSettings) takesAll() bool { return len(c.rules) == 0 }
+
+func parseName(text string) (string, error) {
+	unprintable := func(r rune) bool { return !unicode.IsPrint(r) || r == utf8.RuneError }
+	switch {
+	case text == "" || utf8.RuneCountInString(text) > maxNameLength:
+		return "", fmt.Errorf("is empty or too long; use 1 to %d characters", maxNameLength)
+	case strings.ContainsFunc(text, unprintable):
+		return "", errors.New("has a character that cannot be shown; remove it, or save the file as UTF-8")
+	}
+	return text, nil
+}
+
+func parsePriority(text string) (int, error) {
+	priority, ok := parseWhole(text, maxPriority)
+	if !ok {
+		return 0, fmt.Errorf("is not a priority; use a whole number from 0 (first) to %d", maxPriority)
+	}
+	return int(priority), nil
+}

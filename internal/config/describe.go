@@ -1,0 +1,119 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"net/netip"
+	"slices"
+	"strings"
+	"text/tabwriter"
+	"time"
+
+	"github.com/weir-shaper/weir/classify"
+	"github.com/weir-shaper/weir/sched"
+	"github.com/weir-shaper/weir/shaper"
+)
+
+// Describe returns the configuration for a person to read, in canonical units.
+func (c *Config) Describe() string {
+	var text strings.Builder
+	fmt.Fprintf(&text, "routes  %s\n", cmp.Or(spellAll(c.Routes, netip.Prefix.String), `none ("weir run" needs some)`))
+	fmt.Fprintf(&text, "pacing  %s\n", economyNames.spell(c.Economy))
+	fmt.Fprintf(&text, "upload  %s\n\n", FormatRate(c.Upload.Schedule.Rate))
+	c.Upload.describe(&text)
+	fmt.Fprintf(&text, "\nDelays are for packets of up to %d bytes.\n", fullPacket)
+	return text.String()
+}
+
+func (l *Link) describe(text *strings.Builder) {
+	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "CLASS\tRATE\tBUCKET\tDRAINS IN\tWORST DELAY\tOVERFLOW\tPRIORITY\tMATCH")
+	for i, class := range l.Schedule.Classes {
+		drain, worst := delays(class)
+		match := "all other traffic"
+		if rules := l.Rules[i]; len(rules) > 0 {
+			match = strings.Join(mapped(rules, describeRule), "\n\t\t\t\t\t\t\tor ")
+		}
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\n", class.Name, FormatRate(class.Rate), FormatSize(class.Bucket),
+			FormatTime(drain), FormatTime(worst), overflowNames.spell(class.Overflow), class.Priority, match)
+	}
+	_ = table.Flush() // a strings.Builder cannot fail
+}
+
+// delays returns how long a full bucket takes to drain, and the longest that
+// a packet waits: for the others in the bucket, and for the one that just left.
+func delays(class sched.Class) (drain, worst time.Duration) {
+	full := shaper.Load{Packets: class.Bucket.Packets, Bytes: shaper.Bytes(fullBytes(class.Bucket))}
+	if class.Bucket.Packets > 0 {
+		return class.Rate.Time(full), class.Rate.Time(full)
+	}
+	full.Packets = int64(max(full.Bytes/smallestPacket, 1))
+	ahead := shaper.Load{Packets: full.Packets, Bytes: max(full.Bytes-smallestPacket, 0) + fullPacket}
+	return class.Rate.Time(full), class.Rate.Time(ahead)
+}
+
+// FormatTime spells a time to two decimals.
+func FormatTime(d time.Duration) string {
+	number, unit := d.Seconds(), "s"
+	switch {
+	case d < time.Millisecond:
+		number, unit = number*1e6, "us"
+	case d < time.Second:
+		number, unit = number*1e3, "ms"
+	}
+	return decimal(math.Round(number*100)/100) + unit
+}
+
+func describeRule(rule classify.Rule) string {
+	var parts []string
+	for _, part := range [][2]string{
+		{"proto", spellProtocols(rule.Protocols)},
+		{"local", spellAll(rule.Local, netip.Prefix.String)},
+		{"remote", spellAll(rule.Remote, netip.Prefix.String)},
+		{"local_port", spellAll(rule.LocalPorts, spellRange)},
+		{"remote_port", spellAll(rule.RemotePorts, spellRange)},
+		{"port", spellAll(rule.Ports, spellRange)},
+		{"dscp", spellAll(rule.DSCPs, dscpNames.spell)},
+		{"size", spellAll(rule.Sizes, spellRange)},
+	} {
+		if part[1] != "" {
+			parts = append(parts, part[0]+" "+part[1])
+		}
+	}
+	return strings.Join(parts, " and ")
+}
+
+// spellProtocols keeps the word icmp for both families together.
+func spellProtocols(protocols []uint8) string {
+	bothICMP := slices.Contains(protocols, protocolICMP) && slices.Contains(protocols, protocolICMPv6)
+	var words []string
+	for _, protocol := range protocols {
+		switch {
+		case protocol == protocolICMP && !bothICMP:
+			words = append(words, fmt.Sprint(protocol))
+		case protocol != protocolICMPv6 || !bothICMP:
+			words = append(words, protocolNames.spell(protocol))
+		}
+	}
+	return strings.Join(words, ", ")
+}
+
+func spellRange(r classify.Range) string {
+	if r.Low == r.High {
+		return fmt.Sprint(r.Low)
+	}
+	return fmt.Sprintf("%d-%d", r.Low, r.High)
+}
+
+func spellAll[T any](values []T, spell func(T) string) string {
+	return strings.Join(mapped(values, spell), ", ")
+}
+
+func mapped[T any](values []T, spell func(T) string) []string {
+	words := make([]string, len(values))
+	for i, v := range values {
+		words[i] = spell(v)
+	}
+	return words
+}

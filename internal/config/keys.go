@@ -1,0 +1,124 @@
+package config
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/weir-shaper/weir/classify"
+	"github.com/weir-shaper/weir/shaper"
+)
+
+// Sections describes every key of the file. The top level comes first.
+func Sections() []Section {
+	return []Section{
+		{"above the first [[class]]", topSection.keys()},
+		{"under a [[class]] header", classSection.keys()},
+		{"into a rule: match = [{ ... }]", ruleSection.keys()},
+	}
+}
+
+// settings is the top level as written.
+type settings struct {
+	position
+	routes  []netip.Prefix
+	upload  located[shaper.Rate]
+	economy bool
+	classes []classSettings
+}
+
+var topSection = section[settings]{fields: []field[settings]{
+	{
+		Key{"routes", "route", "PREFIX", "Shape traffic to this IPv4 or IPv6 address or prefix. There may be several."},
+		func(s *settings, v *value) error { return readEach(&s.routes, v, parsePrefix) },
+	},
+	{
+		Key{"upload", "upload", "RATE", "Rate of the link for traffic that leaves, such as 20mbit."},
+		func(s *settings, v *value) error { return s.upload.read(v, parseLinkRate) },
+	},
+	{
+		Key{"pacing", "pacing", "MODE", "precise (the default) spins briefly before a departure; economy never spins."},
+		func(s *settings, v *value) error { return readOne(&s.economy, v, economyNames.parse) },
+	},
+	{
+		Key{"class", "", "TABLES", "The classes, each under a [[class]] header. The first that matches a packet takes it."},
+		(*settings).readClasses,
+	},
+}}
+
+// classSettings is a class as written.
+type classSettings struct {
+	position
+	name     located[string]
+	rate     located[rateOrShare]
+	bucket   located[sizeOrTime]
+	overflow shaper.Overflow
+	priority int
+	rules    []classify.Rule
+}
+
+var classSection = section[classSettings]{example: "[[class]], with its keys on the lines below", fields: []field[classSettings]{
+	{
+		Key{"name", "", "TEXT", "What the class is called in the status. Required."},
+		func(c *classSettings, v *value) error { return c.name.read(v, parseName) },
+	},
+	{
+		Key{"rate", "", "RATE", "The leak rate, reserved for this class: 2mbit, 100pps, or 10% of the link. Required."},
+		func(c *classSettings, v *value) error { return c.rate.read(v, parseRate) },
+	},
+	{
+		Key{"bucket", "", "SIZE", "How much may wait: 64kB, 20packets, or 40ms at the rate. The default is 50ms, from two full packets to 32MB."},
+		func(c *classSettings, v *value) error { return c.bucket.read(v, parseSize) },
+	},
+	{
+		Key{"overflow", "", "POLICY", "What a full bucket gives up: drop-newest (the default) or drop-oldest."},
+		func(c *classSettings, v *value) error { return readOne(&c.overflow, v, overflowNames.parse) },
+	},
+	{
+		Key{"priority", "", "NUMBER", "Order among classes that are due together, from 0 (first) to 7. The default is 4."},
+		func(c *classSettings, v *value) error { return readOne(&c.priority, v, parsePriority) },
+	},
+	{
+		Key{"match", "", "RULES", "Rules, any of which selects the class. Without it, the class takes all other traffic."},
+		(*classSettings).readRules,
+	},
+}}
+
+var ruleSection = section[classify.Rule]{example: `match = [{ proto = "udp", port = 5060 }]`, fields: []field[classify.Rule]{
+	{
+		Key{"proto", "", "PROTOCOL", "tcp, udp, icmp (of both families), or a protocol number."},
+		func(r *classify.Rule, v *value) error {
+			var groups [][]uint8
+			err := readEach(&groups, v, parseProtocol)
+			r.Protocols = slices.Concat(groups...)
+			return err
+		},
+	},
+	{
+		Key{"local", "", "PREFIX", "Address or prefix on this side: the source of an upload."},
+		func(r *classify.Rule, v *value) error { return readEach(&r.Local, v, parsePrefix) },
+	},
+	{
+		Key{"remote", "", "PREFIX", "Address or prefix on the far side: the destination of an upload."},
+		func(r *classify.Rule, v *value) error { return readEach(&r.Remote, v, parsePrefix) },
+	},
+	{
+		Key{"local_port", "", "RANGE", "Port on this side: 5060, or a range such as 10000-20000."},
+		func(r *classify.Rule, v *value) error { return readEach(&r.LocalPorts, v, parseRange) },
+	},
+	{
+		Key{"remote_port", "", "RANGE", "Port or range of ports on the far side."},
+		func(r *classify.Rule, v *value) error { return readEach(&r.RemotePorts, v, parseRange) },
+	},
+	{
+		Key{"port", "", "RANGE", "Port or range of ports on either side."},
+		func(r *classify.Rule, v *value) error { return readEach(&r.Ports, v, parseRange) },
+	},
+	{
+		Key{"dscp", "", "MARK", "The packet's mark: EF, VA, LE, AF11 to AF43, CS0 to CS7, or 0 to 63."},
+		func(r *classify.Rule, v *value) error { return readEach(&r.DSCPs, v, parseDSCP) },
+	},
+	{
+		Key{"size", "", "RANGE", "IP length in bytes, or a range such as 0-300."},
+		func(r *classify.Rule, v *value) error { return readEach(&r.Sizes, v, parsePacketSizes) },
+	},
+}}

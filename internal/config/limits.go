@@ -1,0 +1,32 @@
+package config
+
+import (
+	"time"
+
+	"github.com/weir-shaper/weir/shaper"
+)
+
+// Limits on what is accepted. Those on rates and buckets together keep the
+// time that any bucket takes to drain within a time.Duration.
+const (
+	maxFileBytes  = 1_000_000
+	maxKeyParts   = 8
+	maxListLength = 4096
+	maxRules      = 4096 // over all classes
+	maxNameLength = 64
+	maxPriority   = 7
+
+	minLinkBitsPerSecond = 1000
+	minBitsPerSecond     = 1
+	minPacketsPerSecond  = 0.01
+
+	maxBucket     shaper.Bytes = 1e9
+	maxAllBuckets shaper.Bytes = 16e9
+	maxBucketTime              = time.Hour
+)
+
+// Packet sizes that turn packets into bytes and back.
+const (
+	fullPacket     shaper.Bytes = 1500 // Ethernet's MTU
+	smallestPacket shaper.Bytes = 20   // a bare IPv4 header
+)

@@ -1,0 +1,67 @@
+package config
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/weir-shaper/weir/classify"
+)
+
+func (c *classSettings) readRules(v *value) error {
+	tables, err := v.list()
+	if err != nil {
+		return err
+	}
+	for _, table := range tables {
+		var rule classify.Rule
+		if err := ruleSection.read(&rule, table); err != nil {
+			return err
+		}
+		if err := checkRule(rule, table); err != nil {
+			return err
+		}
+		c.rules = append(c.rules, rule)
+	}
+	return nil
+}
+
+// checkRule refuses a rule that would fit every packet, or has a part that
+// can fit none.
+func checkRule(rule classify.Rule, table *value) error {
+	if len(table.items) == 0 {
+		return table.errorf("this rule is empty, so it would fit everything; give it a key, or remove match to take all other traffic")
+	}
+	if len(rule.Ports)+len(rule.LocalPorts)+len(rule.RemotePorts) > 0 {
+		for _, protocol := range rule.Protocols {
+			if !slices.Contains(protocolsWithPorts, protocol) {
+				return table.errorf("this rule asks for a port, but proto %s has none; give that protocol a rule of its own, without ports", protocolNames.spell(protocol))
+			}
+		}
+	}
+	if families(rule.Local)&families(rule.Remote) == 0 {
+		return table.errorf("no packet fits this rule, as one of local and remote is IPv4 and the other IPv6; write a rule for each family")
+	}
+	return nil
+}
+
+type familySet uint8
+
+const (
+	ipv4 familySet = 1 << iota
+	ipv6
+)
+
+// families returns the address families that a rule's prefixes let through.
+func families(prefixes []netip.Prefix) (set familySet) {
+	if len(prefixes) == 0 {
+		return ipv4 | ipv6
+	}
+	for _, prefix := range prefixes {
+		if prefix.Addr().Is4() {
+			set |= ipv4
+		} else {
+			set |= ipv6
+		}
+	}
+	return set
+}

@@ -1,0 +1,96 @@
+package config
+
+import "strings"
+
+type shape uint8
+
+const (
+	scalarShape shape = iota
+	listShape
+	tableShape
+)
+
+// value is a piece of the file or a flag. Every scalar is kept as text, so
+// that 5060 and "5060" are the same.
+type value struct {
+	position
+	key    string // of the value, or of the list that holds it
+	shape  shape
+	text   string
+	items  []*value          // of a list, or of a table in the order written
+	byKey  map[string]*value // of a table
+	sealed bool              // written after "=", so TOML forbids adding to it
+}
+
+func newTable(at position, key string) *value {
+	return &value{position: at, key: key, shape: tableShape, byKey: map[string]*value{}}
+}
+
+// set puts child into a table, in place of any value with the same key.
+func (v *value) set(child *value) {
+	if old := v.byKey[child.key]; old != nil {
+		*old = *child
+		return
+	}
+	v.byKey[child.key] = child
+	v.items = append(v.items, child)
+}
+
+// list returns the items of a list. Any other value is a list of one.
+func (v *value) list() ([]*value, error) {
+	switch {
+	case v.shape != listShape:
+		return []*value{v}, nil
+	case len(v.items) == 0:
+		return nil, v.errorf("%s is an empty list, which could mean everything or nothing; give a value, or remove the key", v.key)
+	case len(v.items) > maxListLength:
+		return nil, v.errorf("%s has %d entries, and the limit is %d; merge or remove some", v.key, len(v.items), maxListLength)
+	}
+	return v.items, nil
+}
+
+// readOne stores the one scalar in v. Errors of parse continue a sentence that
+// starts with the key and the text.
+func readOne[T any](into *T, v *value, parse func(string) (T, error)) error {
+	if v.shape == listShape && len(v.items) == 1 {
+		v = v.items[0]
+	}
+	if v.shape != scalarShape {
+		return v.errorf("%s takes a single value here, not a table or several; give just one", v.key)
+	}
+	text := strings.Join(strings.Fields(v.text), " ")
+	parsed, err := parse(text)
+	if err != nil {
+		return v.errorf("%s %s %v", v.key, quote(text), err)
+	}
+	*into = parsed
+	return nil
+}
+
+// readEach appends every scalar in v.
+func readEach[T any](into *[]T, v *value, parse func(string) (T, error)) error {
+	items, err := v.list()
+	if err != nil {
+		return err
+	}
+	for _, item := range items {
+		var parsed T
+		if err := readOne(&parsed, item, parse); err != nil {
+			return err
+		}
+		*into = append(*into, parsed)
+	}
+	return nil
+}
+
+// located is a setting that can still be blamed once all keys are read.
+type located[T any] struct {
+	position
+	value T
+	given bool
+}
+
+func (l *located[T]) read(v *value, parse func(string) (T, error)) error {
+	l.position, l.given = v.position, true
+	return readOne(&l.value, v, parse)
+}

@@ -1,0 +1,54 @@
+package control
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"text/tabwriter"
+	"time"
+
+	"github.com/weir-shaper/weir/internal/config"
+	"github.com/weir-shaper/weir/shaper"
+)
+
+// Err returns nil if the daemon is shaping, and otherwise says what it does.
+func (s Status) Err() error {
+	if s.State != Shaping {
+		return fmt.Errorf("the daemon is not shaping: it is %s", s.State)
+	}
+	return nil
+}
+
+// WriteJSON writes the status for a program to read.
+func (s Status) WriteJSON(w io.Writer) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(s)
+}
+
+// WriteTable writes the status for a person to read.
+func (s Status) WriteTable(w io.Writer) error {
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "state: %s\n", s.State)
+	s.Upload.writeRows(table, "upload")
+	s.Download.writeRows(table, "download")
+	return table.Flush()
+}
+
+func (l Link) writeRows(table *tabwriter.Writer, direction string) {
+	if !l.Shaped() {
+		return
+	}
+	fmt.Fprintf(table, "\n%s: %s, flows %d, device drops %d, write errors %d, unparsed packets %d\n", direction,
+		config.FormatRate(shaper.BitsPerSecond(float64(l.RateBPS))), l.Flows, l.DeviceDrops, l.WriteErrors, l.UnparsedPackets)
+	fmt.Fprintln(table, "CLASS\tRECEIVED\tSENT\tDROPPED\tQUEUED\tSENT BYTES\tDELAY P50\tP99\tMAX\tFORFEITED")
+	for _, c := range l.Classes {
+		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%s\t%s\t%s\t%s\n", c.Name,
+			c.ReceivedPackets, c.SentPackets, c.DroppedPackets, c.QueuedPackets, c.SentBytes,
+			microseconds(c.DelayUS.P50), microseconds(c.DelayUS.P99), microseconds(c.DelayUS.Max), microseconds(c.ForfeitedUS))
+	}
+}
+
+func microseconds(count int64) string {
+	return config.FormatTime(time.Duration(count) * time.Microsecond)
+}
