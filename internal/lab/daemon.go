@@ -1,0 +1,68 @@
+package lab
+
+import (
+	"encoding/json"
+	"os"
+	"path/filepath"
+)
+
+// Daemon is a `weir run` in a lab.
+type Daemon struct {
+	*Process
+	// Config is the path of its configuration file, and Socket that of its control socket.
+	Config, Socket string
+
+	host   Host
+	binary string
+}
+
+// StartWeir is LaunchWeir, and then waits until the daemon is shaping.
+func (l *Lab) StartWeir(host Host, config string, flags ...string) (*Daemon, error) {
+	d, err := l.LaunchWeir(host, config, flags...)
+	if err != nil {
+		return nil, err
+	}
+	return d, d.Await(func() error {
+		_, err := d.Ask("status")
+		return err
+	})
+}
+
+// LaunchWeir starts `weir run` on a host, with a socket of its own and the given text as its
+// configuration file. With an empty text there is no file.
+func (l *Lab) LaunchWeir(host Host, config string, flags ...string) (*Daemon, error) {
+	binary, err := Binary()
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.MkdirTemp(l.Dir, "weir")
+	if err != nil {
+		return nil, err
+	}
+	d := &Daemon{Socket: filepath.Join(dir, "control.sock"), host: host, binary: binary}
+	args := append([]string{"run", "--socket", d.Socket}, flags...)
+	if config != "" {
+		d.Config = filepath.Join(dir, "weir.toml")
+		if err := os.WriteFile(d.Config, []byte(config), 0o600); err != nil {
+			return nil, err
+		}
+		args = append(args, "--config", d.Config)
+	}
+	d.Process, err = l.Start(host, binary, args...)
+	return d, err
+}
+
+// Ask runs a client command, such as "status", against the daemon and returns its output.
+func (d *Daemon) Ask(command string, flags ...string) (string, error) {
+	return d.host.Run(d.binary, append([]string{command, "--socket", d.Socket}, flags...)...)
+}
+
+// Status returns `weir status --json`.
+func (d *Daemon) Status() (Status, error) {
+	var status Status
+	text, err := d.Ask("status", "--json")
+	if err == nil {
+		err = json.Unmarshal([]byte(text), &status)
+	}
+	return status, err
+}
