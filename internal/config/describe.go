@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/weir-shaper/weir/classify"
+	"github.com/weir-shaper/weir/packet"
 	"github.com/weir-shaper/weir/sched"
 	"github.com/weir-shaper/weir/shaper"
 )
@@ -86,13 +87,13 @@ func describeRule(rule classify.Rule) string {
 
 // spellProtocols keeps the word icmp for both families together.
 func spellProtocols(protocols []uint8) string {
-	bothICMP := slices.Contains(protocols, protocolICMP) && slices.Contains(protocols, protocolICMPv6)
+	bothICMP := slices.Contains(protocols, packet.ICMP) && slices.Contains(protocols, packet.ICMPv6)
 	var words []string
 	for _, protocol := range protocols {
 		switch {
-		case protocol == protocolICMP && !bothICMP:
+		case protocol == packet.ICMP && !bothICMP:
 			words = append(words, fmt.Sprint(protocol))
-		case protocol != protocolICMPv6 || !bothICMP:
+		case protocol != packet.ICMPv6 || !bothICMP:
 			words = append(words, protocolNames.spell(protocol))
 		}
 	}

@@ -9,23 +9,10 @@ import (
 	"strings"
 
 	"github.com/weir-shaper/weir/classify"
+	"github.com/weir-shaper/weir/packet"
 )
 
-// Protocol numbers, from IANA's registry.
-const (
-	protocolICMP    = 1
-	protocolTCP     = 6
-	protocolUDP     = 17
-	protocolDCCP    = 33
-	protocolICMPv6  = 58
-	protocolSCTP    = 132
-	protocolUDPLite = 136
-)
-
-var (
-	protocolNames      = names[uint8]{{"tcp", protocolTCP}, {"udp", protocolUDP}, {"icmp", protocolICMP}}
-	protocolsWithPorts = []uint8{protocolTCP, protocolUDP, protocolDCCP, protocolSCTP, protocolUDPLite}
-)
+var protocolNames = names[uint8]{{"tcp", packet.TCP}, {"udp", packet.UDP}, {"icmp", packet.ICMP}}
 
 // dscpNames follows RFC 2474 (CS), 2597 (AF), 3246 (EF), 5865 (VA) and 8622 (LE).
 var dscpNames = names[uint8]{
@@ -58,8 +45,8 @@ func parseProtocol(text string) ([]uint8, error) {
 	switch {
 	case err != nil:
 		return nil, fmt.Errorf("%w, or a number from 0 to 255", err)
-	case protocol == protocolICMP:
-		return []uint8{protocolICMP, protocolICMPv6}, nil
+	case protocol == packet.ICMP:
+		return []uint8{packet.ICMP, packet.ICMPv6}, nil
 	}
 	return []uint8{protocol}, nil
 }

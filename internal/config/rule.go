@@ -2,9 +2,9 @@ package config
 
 import (
 	"net/netip"
-	"slices"
 
 	"github.com/weir-shaper/weir/classify"
+	"github.com/weir-shaper/weir/packet"
 )
 
 func (c *classSettings) readRules(v *value) error {
@@ -33,7 +33,7 @@ func checkRule(rule classify.Rule, table *value) error {
 	}
 	if len(rule.Ports)+len(rule.LocalPorts)+len(rule.RemotePorts) > 0 {
 		for _, protocol := range rule.Protocols {
-			if !slices.Contains(protocolsWithPorts, protocol) {
+			if !packet.HasPorts(protocol) {
 				return table.errorf("this rule asks for a port, but proto %s has none; give that protocol a rule of its own, without ports", protocolNames.spell(protocol))
 			}
 		}
