@@ -1,0 +1,107 @@
+package route
+
+import (
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/mdlayher/netlink"
+	"golang.org/x/sys/unix"
+)
+
+const (
+	// settleTime gathers a burst of changes into one refresh.
+	settleTime = 100 * time.Millisecond
+	// retryTime separates attempts after a refresh has failed.
+	retryTime = time.Second
+)
+
+// watchedGroups lists the notifications of each netlink protocol that matter.
+var watchedGroups = map[int][]uint32{
+	unix.NETLINK_ROUTE: {
+		unix.RTNLGRP_LINK,
+		unix.RTNLGRP_IPV4_IFADDR, unix.RTNLGRP_IPV4_ROUTE, unix.RTNLGRP_IPV4_RULE, unix.RTNLGRP_IPV4_NETCONF,
+		unix.RTNLGRP_IPV6_IFADDR, unix.RTNLGRP_IPV6_ROUTE, unix.RTNLGRP_IPV6_RULE, unix.RTNLGRP_IPV6_NETCONF,
+	},
+	unix.NETLINK_NETFILTER: {unix.NFNLGRP_NFTABLES},
+}
+
+// watcher sleeps until the namespace's network configuration changes.
+type watcher struct {
+	changes chan struct{}
+	done    chan struct{}
+	sockets []*netlink.Conn
+	running sync.WaitGroup
+	stop    func()
+}
+
+// watch calls refresh after each burst of changes, and again until it succeeds.
+func watch(refresh func() bool) (*watcher, error) {
+	w := &watcher{changes: make(chan struct{}, 1), done: make(chan struct{})}
+	w.stop = sync.OnceFunc(func() {
+		close(w.done)
+		for _, socket := range w.sockets {
+			_ = socket.Close() // only read from, so nothing can be lost
+		}
+		w.running.Wait()
+	})
+	for protocol, groups := range watchedGroups {
+		if err := w.subscribe(protocol, groups); err != nil {
+			w.stop()
+			return nil, err
+		}
+	}
+	w.running.Go(func() { w.run(refresh) })
+	return w, nil
+}
+
+func (w *watcher) subscribe(protocol int, groups []uint32) error {
+	socket, err := netlink.Dial(protocol, nil)
+	if err != nil {
+		return err
+	}
+	w.sockets = append(w.sockets, socket)
+	for _, group := range groups {
+		err = errors.Join(err, socket.JoinGroup(group))
+	}
+	w.running.Go(func() {
+		for {
+			// An error means that notifications were lost, which is a change too.
+			if _, err := socket.Receive(); err != nil && !w.pause(settleTime) {
+				return
+			}
+			w.notify()
+		}
+	})
+	return err
+}
+
+func (w *watcher) notify() {
+	select {
+	case w.changes <- struct{}{}:
+	default:
+	}
+}
+
+// pause reports whether the watcher still runs after the given time.
+func (w *watcher) pause(duration time.Duration) bool {
+	select {
+	case <-w.done:
+		return false
+	case <-time.After(duration):
+		return true
+	}
+}
+
+func (w *watcher) run(refresh func() bool) {
+	for {
+		select {
+		case <-w.done:
+			return
+		case <-w.changes:
+		}
+		for delay := settleTime; w.pause(delay) && !refresh(); {
+			delay = retryTime
+		}
+	}
+}
