@@ -7,6 +7,8 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"golang.org/x/text/unicode/norm"
+
 	"github.com/weir-shaper/weir/sched"
 )
 
@@ -65,7 +67,7 @@ func parseName(text string) (string, error) {
 	case strings.ContainsFunc(text, unprintable):
 		return "", errors.New("has a character that cannot be shown; remove it, or save the file as UTF-8")
 	}
-	return text, nil
+	return norm.NFC.String(text), nil // so that names that look the same are the same
 }
 
 func parsePriority(text string) (int, error) {

@@ -55,9 +55,20 @@ func (d document) syntaxError(parser *unstable.Parser, err error) error {
 		at = d.locate(parser.Range(fault.Highlight))
 	}
 	line, _, _ := bytes.Cut(text[d.lineStarts[at.line-1]:], []byte("\n"))
+	line = bytes.Trim(line, " \t\r")
 	cause := strconv.Quote(err.Error())
-	return at.errorf(`%s is not valid TOML (%s); write key = "value" in straight quotes, with commas inside [ ] and { }, and close each bracket`,
-		quote(string(bytes.TrimSpace(line))), cause[1:len(cause)-1])
+	return at.errorf("%s is not valid TOML (%s); %s", quote(string(line)), cause[1:len(cause)-1], syntaxFix(line))
+}
+
+// syntaxFix names first the faults that an editor does not show.
+func syntaxFix(line []byte) string {
+	switch {
+	case bytes.ContainsAny(line, "\x00\r"):
+		return "save the file as UTF-8 text, with LF or CRLF line ends"
+	case bytes.ContainsRune(line, '\u00a0'):
+		return "replace the no-break spaces with plain ones"
+	}
+	return `write key = "value" in straight quotes, with commas inside [ ] and { }, and close each bracket`
 }
 
 // descend follows a dotted key. It returns the table that holds the last

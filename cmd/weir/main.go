@@ -1,0 +1,63 @@
+// Weir is a traffic shaper for Linux that runs in userspace.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/weir-shaper/weir/internal/config"
+)
+
+const (
+	exitDone     = 0
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+const description = `Shape network traffic with leaky buckets.
+
+Exit status: 0 done, 1 failed, 2 bad flags or configuration.`
+
+type commandLine struct {
+	Socket string `placeholder:"PATH" help:"The daemon's control socket. By default it is under /run/weir/, and is found alone."`
+
+	Run     runCommand     `cmd:"" help:"Shape traffic until stopped. Needs root."`
+	Check   checkCommand   `cmd:"" help:"Validate a configuration and print what it works out to."`
+	Status  statusCommand  `cmd:"" help:"Show the counters and delay of each class. Needs root."`
+	Version versionCommand `cmd:"" help:"Print the version."`
+}
+
+// environment is what every command is given.
+type environment struct {
+	stdout, stderr io.Writer
+	socket         string
+}
+
+func main() {
+	os.Exit(execute(os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func execute(args []string, stdout, stderr io.Writer) (exitStatus int) {
+	line := commandLine{Run: runCommand{newConfigFlags()}, Check: checkCommand{newConfigFlags()}}
+	parser := kong.Must(&line, kong.Name("weir"), kong.Description(description),
+		kong.Writers(stdout, stderr), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+	command, err := parser.Parse(args)
+	if err != nil {
+		fmt.Fprintf(stderr, "weir: %v (see weir --help)\n", err)
+		return exitBadInput
+	}
+	if err = command.Run(environment{stdout, stderr, line.Socket}); err == nil {
+		return exitDone
+	}
+	// Joined errors come on several lines.
+	fmt.Fprintf(stderr, "weir: %s\n", strings.ReplaceAll(err.Error(), "\n", "; "))
+	if _, ok := errors.AsType[*config.Error](err); ok {
+		return exitBadInput
+	}
+	return exitFailed
+}
