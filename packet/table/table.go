@@ -1,0 +1,178 @@
+// Package table is a bounded hash table for state that packets create: flows,
+// hosts, datagrams. Strangers choose its keys, so the hash is seeded in secret,
+// and no operation rehashes, moves an entry or scans more than a few.
+package table
+
+import (
+	"hash/maphash"
+	"iter"
+	"math"
+	"math/bits"
+	"time"
+)
+
+const (
+	// chunkEntries is how many entries are allocated at a time.
+	chunkEntries = 256
+	// Each insertion looks at more entries than it adds, so expired ones
+	// cannot pile up. A full table looks harder.
+	usualSweep, fullSweep = 2, 16
+
+	vacant = time.Duration(math.MinInt64)
+)
+
+// Entry is a key with its state. Its address is stable until it expires.
+type Entry[K comparable, V any] struct {
+	// Expires is the time after which the table may forget the entry. The
+	// user keeps it up to date.
+	Expires time.Duration
+	next    uint32 // in the chain or the free list; entries are numbered from 1
+	hash    uint32
+	Key     K
+	Value   V
+}
+
+// Table maps keys to entries, and takes memory as they are added.
+type Table[K comparable, V any] struct {
+	seed   maphash.Seed
+	chains []uint32
+	chunks []*[chunkEntries]Entry[K, V]
+
+	limit, live, allocated uint32
+	free                   uint32
+	hand                   uint32 // the entry that was swept last
+}
+
+// New returns a table for up to limit entries.
+func New[K comparable, V any](limit int) *Table[K, V] {
+	return &Table[K, V]{
+		seed:   maphash.MakeSeed(),
+		chains: make([]uint32, 1<<bits.Len(uint(limit-1))),
+		limit:  uint32(limit),
+	}
+}
+
+// Len returns the number of entries, expired ones included until they are swept.
+func (t *Table[K, V]) Len() int { return int(t.live) }
+
+// Find returns the entry for a key, or nil.
+func (t *Table[K, V]) Find(now time.Duration, key *K) *Entry[K, V] {
+	if e := t.lookUp(t.hashOf(key), key); e != nil && e.Expires >= now {
+		return e
+	}
+	return nil
+}
+
+// Get returns the entry for a key. If there is none it adds a fresh one, with a
+// zero value, that expires now; when the table is full it returns nil.
+func (t *Table[K, V]) Get(now time.Duration, key *K) (e *Entry[K, V], fresh bool) {
+	hash := t.hashOf(key)
+	if e = t.lookUp(hash, key); e == nil {
+		e = t.add(now, hash)
+	} else if e.Expires >= now {
+		return e, false
+	}
+	if e == nil {
+		return nil, false
+	}
+	*e = Entry[K, V]{Expires: now, next: e.next, hash: hash, Key: *key}
+	return e, true
+}
+
+// Take is Get for a cache: a full table gives up an entry that is soon to expire.
+func (t *Table[K, V]) Take(now time.Duration, key *K) (e *Entry[K, V], fresh bool) {
+	if e, fresh = t.Get(now, key); e != nil {
+		return e, fresh
+	}
+	victim := t.advance()
+	for range fullSweep {
+		if n := t.advance(); t.at(n).Expires < t.at(victim).Expires {
+			victim = n
+		}
+	}
+	t.remove(victim)
+	return t.Get(now, key)
+}
+
+// Sweep looks at the next n entries and frees those that have expired.
+func (t *Table[K, V]) Sweep(now time.Duration, n int) {
+	for range min(n, int(t.allocated)) {
+		number := t.advance()
+		if expires := t.at(number).Expires; expires < now && expires != vacant {
+			t.remove(number)
+		}
+	}
+}
+
+// All yields the entries that have not expired.
+func (t *Table[K, V]) All(now time.Duration) iter.Seq[*Entry[K, V]] {
+	return func(yield func(*Entry[K, V]) bool) {
+		for n := range t.allocated {
+			if e := t.at(n + 1); e.Expires >= now && !yield(e) {
+				return
+			}
+		}
+	}
+}
+
+func (t *Table[K, V]) hashOf(key *K) uint32 { return uint32(maphash.Comparable(t.seed, *key)) }
+
+func (t *Table[K, V]) chain(hash uint32) *uint32 { return &t.chains[hash&uint32(len(t.chains)-1)] }
+
+func (t *Table[K, V]) at(number uint32) *Entry[K, V] {
+	return &t.chunks[(number-1)/chunkEntries][(number-1)%chunkEntries]
+}
+
+func (t *Table[K, V]) advance() uint32 {
+	if t.hand == t.allocated {
+		t.hand = 0
+	}
+	t.hand++
+	return t.hand
+}
+
+func (t *Table[K, V]) lookUp(hash uint32, key *K) *Entry[K, V] {
+	for n := *t.chain(hash); n != 0; {
+		e := t.at(n)
+		if e.hash == hash && e.Key == *key {
+			return e
+		}
+		n = e.next
+	}
+	return nil
+}
+
+func (t *Table[K, V]) add(now time.Duration, hash uint32) *Entry[K, V] {
+	t.Sweep(now, usualSweep)
+	if t.live == t.limit {
+		if t.Sweep(now, fullSweep); t.live == t.limit {
+			return nil
+		}
+	}
+	number := t.free
+	if number != 0 {
+		t.free = t.at(number).next
+	} else {
+		if t.allocated%chunkEntries == 0 {
+			t.chunks = append(t.chunks, new([chunkEntries]Entry[K, V]))
+		}
+		t.allocated++
+		number = t.allocated
+	}
+	t.live++
+	e, chain := t.at(number), t.chain(hash)
+	e.next, *chain = *chain, number
+	return e
+}
+
+func (t *Table[K, V]) remove(number uint32) {
+	e := t.at(number)
+	link := t.chain(e.hash)
+	for *link != number {
+		link = &t.at(*link).next
+	}
+	*link = e.next
+	*e = Entry[K, V]{Expires: vacant, next: t.free}
+	t.free = number
+	t.live--
+}

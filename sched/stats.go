@@ -1,0 +1,51 @@
+package sched
+
+import (
+	"time"
+
+	"github.com/HdrHistogram/hdrhistogram-go"
+
+	"github.com/weir-shaper/weir/shaper"
+)
+
+// Stats is what a class has done since it was made. Received is always the sum
+// of Sent, Dropped and Queued.
+type Stats struct {
+	Received, Sent, Dropped, Queued shaper.Load
+	// Forfeited is the caller's lateness that was too long to repay.
+	Forfeited time.Duration
+	Delay     Delay
+}
+
+// Delay sums up how long the sent packets waited. Percentiles are within 1%.
+type Delay struct{ P50, P99, Max time.Duration }
+
+// longestCountedDelay bounds the histogram; the maximum is kept exactly.
+const longestCountedDelay = time.Hour
+
+// meter collects a class's statistics.
+type meter struct {
+	Stats
+	microseconds *hdrhistogram.Histogram
+}
+
+func newMeter() meter {
+	return meter{microseconds: hdrhistogram.New(1, longestCountedDelay.Microseconds(), 2)}
+}
+
+func (m *meter) countSent(load shaper.Load, delay time.Duration) {
+	m.Sent = m.Sent.Plus(load)
+	m.Delay.Max = max(m.Delay.Max, delay)
+	// The value is in range, so this cannot fail.
+	_ = m.microseconds.RecordValues(min(max(delay, 0), longestCountedDelay).Microseconds(), load.Packets)
+}
+
+func (m *meter) read() Stats {
+	s := m.Stats
+	s.Queued = s.Received.Minus(s.Sent).Minus(s.Dropped)
+	percentile := func(p float64) time.Duration {
+		return min(time.Duration(m.microseconds.ValueAtPercentile(p))*time.Microsecond, s.Delay.Max)
+	}
+	s.Delay.P50, s.Delay.P99 = percentile(50), percentile(99)
+	return s
+}
