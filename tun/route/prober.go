@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
 	"time"
 
@@ -96,12 +97,20 @@ func sendFromHost(p probe, packet []byte) error {
 	if err != nil {
 		return fmt.Errorf("open a raw socket (weir needs CAP_NET_RAW): %w", err)
 	}
-	var to unix.Sockaddr = &unix.SockaddrInet6{Addr: p.destination.As16()}
-	if p.destination.Is4() {
-		to = &unix.SockaddrInet4{Addr: p.destination.As4()}
+	defer unix.Close(socket)
+	// Binding lets the user's rules see the source.
+	if err := unix.Bind(socket, socketAddress(p.source)); err != nil {
+		return fmt.Errorf("send from %s: %w", p.source, err)
 	}
-	_ = unix.Sendto(socket, packet, 0, to) // always fails: the trap drops it, if nothing else does
-	return unix.Close(socket)
+	_ = unix.Sendto(socket, packet, 0, socketAddress(p.destination)) // the trap drops it, if nothing else does
+	return nil
+}
+
+func socketAddress(address netip.Addr) unix.Sockaddr {
+	if address.Is4() {
+		return &unix.SockaddrInet4{Addr: address.As4()}
+	}
+	return &unix.SockaddrInet6{Addr: address.As16()}
 }
 
 // arriveOn makes packets appear to arrive on an interface, by a redirect on
