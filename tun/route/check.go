@@ -1,11 +1,18 @@
 package route
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+)
+
+// How firewall rules name weir's devices.
+const (
+	intoDeviceMatch = `oifname "weir*" (iptables: -o weir+)`
+	fromDeviceMatch = `iifname "weir*" (iptables: -i weir+)`
 )
 
 // journey is how a probe fared on each leg; nil means that it was dropped.
@@ -17,17 +24,21 @@ type journey struct {
 }
 
 // checkPath refuses to steer traffic that passes now, and would be dropped or
-// lose its source NAT on the way through the device. Real packets find out, so
-// every kind of firewall is judged by what it does.
+// lose its source NAT on the way through the device, and traffic that is
+// dropped now and would pass. Real packets find out, so every kind of firewall
+// is judged by what it does.
 func (s *Steering) checkPath() error {
 	journeys, err := s.travel()
 	if err != nil {
 		return fmt.Errorf("cannot test the firewall: %w", err)
 	}
-	var dropped error
+	var dropped, opened error
 	warned := map[string]bool{}
 	for _, j := range journeys {
 		switch {
+		case j.direct == nil && j.hasCarrier() && j.inward != nil && j.inward.intoDevice && j.outward != nil:
+			opened = fmt.Errorf("cannot route %s: traffic from %s that the firewall now drops would get past it through weir's device; use `interface` instead of `routes`, or drop it for %s too",
+				j.prefix, j.origin(), intoDeviceMatch)
 		case j.direct == nil || j.direct.destination != j.destination:
 			// Traffic that does not get there anyway loses nothing.
 		case j.inward != nil && !j.inward.intoDevice:
@@ -43,16 +54,16 @@ func (s *Steering) checkPath() error {
 			if j.ingress == nil {
 				chain = "output"
 			}
-			dropped = firewallError(j.probe, "on its way into", chain, `oifname "weir*" (iptables: -o weir+)`)
+			dropped = firewallError(j.probe, "on its way into", chain, intoDeviceMatch)
 		case j.outward == nil && dropped == nil:
-			dropped = firewallError(j.probe, "as it comes back from", "forward", `iifname "weir*" (iptables: -i weir+)`)
+			dropped = firewallError(j.probe, "as it comes back from", "forward", fromDeviceMatch)
 		}
 	}
-	return dropped
+	return cmp.Or(dropped, opened)
 }
 
 func firewallError(p probe, leg, chain, match string) error {
-	return fmt.Errorf("cannot route %s: the firewall would drop traffic from %s %s weir's device; use `interface` instead of `routes`, or accept %s in the %s chain",
+	return fmt.Errorf("cannot route %s: the firewall would drop traffic from %s %s weir's device; use `interface` instead of `routes`, or accept it for %s in the %s chain",
 		p.prefix, p.origin(), leg, match, chain)
 }
 

@@ -58,6 +58,16 @@ func (s *Steering) syncDevice(entries []entry) (changed bool, err error) {
 	return changed, nil
 }
 
+// discardPending empties the device of what the kernel sent as it came up.
+func (s *Steering) discardPending() {
+	buffer := make([]byte, leastDeviceMTU)
+	for {
+		if _, err := unix.Read(s.device.Descriptor(), buffer); err != nil {
+			return
+		}
+	}
+}
+
 // checkIPv6Forwarding refuses IPv6 prefixes where only a host-wide setting
 // would let weir's packets through. Switching that on makes a host ignore
 // router advertisements, so it is the user's decision.

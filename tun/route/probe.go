@@ -100,7 +100,7 @@ func (n *network) planProbes(entries []entry, family int) (probes []probe) {
 			}
 			for _, from := range networks {
 				// A packet that turns round on its own link would draw a redirect.
-				if !slices.Contains(to.exits, from.exits[0]) {
+				if !slices.ContainsFunc(to.exits, func(exit *netlink.LinkAttrs) bool { return exit.Index == from.exits[0].Index }) {
 					probes = append(probes, probe{from.sample, to.sample, protocol, to.prefix, from.exits[0]})
 				}
 			}

@@ -85,6 +85,10 @@ func (s *Steering) prepare() error {
 	if err := s.checkPath(); err != nil {
 		return err
 	}
+	if _, err := s.syncUntracked(); err != nil {
+		return err
+	}
+	s.discardPending()
 	for _, prefix := range s.prefixes {
 		if !slices.ContainsFunc(s.mirrored, func(e entry) bool { return e.steered() && prefix.Overlaps(e.prefix) }) {
 			s.log.Warn("the main table has no route to this prefix: it is shaped once there is one", "prefix", prefix)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -17,6 +18,11 @@ import (
 const (
 	untrackedTablePrefix = "weir-routes-"
 	probeTablePrefix     = "weir-probe-"
+)
+
+const (
+	ipv6DestinationOffset = 24
+	ipv6MulticastByte     = 0xff
 )
 
 func (s *Steering) filterTable(prefix string) *nftables.Table {
@@ -47,9 +53,18 @@ func (s *Steering) syncUntracked() (changed bool, err error) {
 	if rules, err := conn.GetRules(table, &nftables.Chain{Name: chain}); err == nil && len(rules) > 0 {
 		return false, nil
 	}
-	fromDevice := metaIs(expr.MetaKeyIIF, binary.NativeEndian.AppendUint32(nil, uint32(s.device.Index())))
+	device := binary.NativeEndian.AppendUint32(nil, uint32(s.device.Index()))
 	conn.AddTable(table)
-	addChain(conn, table, chain, nftables.ChainHookPrerouting, *nftables.ChainPriorityRaw, append(fromDevice, &expr.Notrack{}))
+	addChain(conn, table, chain, nftables.ChainHookPrerouting, *nftables.ChainPriorityRaw,
+		append(metaIs(expr.MetaKeyIIF, device), &expr.Notrack{}))
+	// A router reports its multicast groups on every link, and those reports
+	// would count as traffic.
+	addChain(conn, table, "quiet", nftables.ChainHookOutput, *nftables.ChainPriorityRaw, slices.Concat(
+		metaIs(expr.MetaKeyOIF, device), metaIs(expr.MetaKeyNFPROTO, []byte{unix.NFPROTO_IPV6}), []expr.Any{
+			&expr.Payload{DestRegister: unix.NFT_REG_1, Base: expr.PayloadBaseNetworkHeader, Offset: ipv6DestinationOffset, Len: 1},
+			&expr.Cmp{Op: expr.CmpOpEq, Register: unix.NFT_REG_1, Data: []byte{ipv6MulticastByte}},
+			&expr.Verdict{Kind: expr.VerdictDrop},
+		}))
 	if err := conn.Flush(); err != nil {
 		return false, fmt.Errorf("%w (`routes` needs nftables in the kernel; otherwise use `interface`)", err)
 	}
