@@ -55,7 +55,7 @@ func TestRoutesWorkOnAHostThatDoesNotForward(t *testing.T) {
 
 func TestRoutesLeaveAloneWhatIsNotForwarded(t *testing.T) {
 	r := newRoutesLab(t, `ip address add fe80::2/64 dev wan nodad; ip address add 169.254.0.2/16 dev wan
-		ip route add prohibit 203.0.113.128/25; ip route add prohibit 2001:db8:3::/64`)
+		ip route add prohibit 203.0.113.128/25; ip route add prohibit 2001:db8:3::/64; ip route add unreachable ::ffff:0:0/96`)
 	labtest.Shell(t, r.Modem, `ip address add fe80::1/64 dev lan nodad; ip address add 169.254.0.1/16 dev lan
 		echo 0 >/proc/sys/net/ipv4/icmp_echo_ignore_broadcasts`)
 	r.start(routesToAnywhere)
@@ -96,6 +96,20 @@ func TestRoutesKeepSourceAndMTUAsTheyChange(t *testing.T) {
 	r.await("ip route get 203.0.113.2", "dev weir", "src 198.51.100.7 ", "mtu 1300")
 	r.await("ip route get 203.0.113.200", "dev weir", "src 198.51.100.2 ", "mtu 9000")
 	r.await("ip route get 2001:db8:2::2", "dev weir", "src 2001:db8:1::7 ", "mtu 9000")
+}
+
+func TestRoutesLearnASmallerMTUFartherOn(t *testing.T) {
+	r := newRoutesLab(t, "")
+	labtest.Shell(t, r.Modem, "ip link set wan mtu 1300")
+	labtest.Shell(t, r.Server, "ip link set eth0 mtu 1300")
+	r.start(routesToServer)
+	for _, server := range []netip.Addr{lab.Server4, lab.Server6} {
+		if r.ping(r.Router, server, "-Mdo", "-s1400") == nil {
+			t.Errorf("an oversized packet reached %s", server)
+		}
+		r.await("ip route get "+server.String(), "dev weir", "mtu 1300")
+		r.wantPing(true, r.Router, server, "-Mwant", "-s1400")
+	}
 }
 
 func TestRoutesRespectTheUsersRules(t *testing.T) {

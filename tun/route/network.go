@@ -46,6 +46,8 @@ func readNetwork() (*network, error) {
 	for _, route := range routes {
 		prefix := toPrefix(route.Dst)
 		switch {
+		case prefix.Addr().Is4In6():
+			// No packet carries such an address, and netlink would mirror it as IPv4.
 		case route.Table == unix.RT_TABLE_LOCAL:
 			n.local[prefix] = true
 			n.holes = append(n.holes, prefix)
