@@ -12,8 +12,9 @@ type Status struct {
 
 // Direction is the status of upload or of download.
 type Direction struct {
-	RateBPS int64   `json:"rate_bps"`
-	Classes []Class `json:"classes"`
+	RateBPS     int64   `json:"rate_bps"`
+	DeviceDrops int64   `json:"device_drops"`
+	Classes     []Class `json:"classes"`
 }
 
 // Class is the status of one class in one direction.

@@ -80,7 +80,7 @@ func listen(s Stream) (*receiver, error) {
 func (r *receiver) collect(ctx context.Context, sent <-chan struct{}, linger time.Duration) error {
 	// Silence is counted in reads, so that a stall of the whole machine is not taken for it.
 	var silence time.Duration
-	for silence < linger && ctx.Err() == nil {
+	for ctx.Err() == nil {
 		time.Sleep(readPeriod)
 		before := len(r.trace.Arrivals)
 		if err := r.drain(); err != nil {
@@ -88,14 +88,14 @@ func (r *receiver) collect(ctx context.Context, sent <-chan struct{}, linger tim
 		}
 		select {
 		case <-sent:
-			if r.trace.Lost() == 0 {
+			silence += readPeriod
+			if len(r.trace.Arrivals) > before {
+				silence = 0
+			}
+			if silence >= linger || r.trace.Lost() == 0 {
 				return nil
 			}
-			silence += readPeriod
 		default:
-		}
-		if len(r.trace.Arrivals) > before {
-			silence = 0
 		}
 	}
 	return ctx.Err()

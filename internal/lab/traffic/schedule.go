@@ -1,6 +1,9 @@
 package traffic
 
-import "time"
+import (
+	"fmt"
+	"time"
+)
 
 // Rate is a number of bits a second, counting whole IP packets.
 type Rate float64
@@ -15,6 +18,17 @@ const (
 // RateOf returns the rate at which so many bytes take so long.
 func RateOf(bytes int64, elapsed time.Duration) Rate {
 	return Rate(8 * float64(bytes) / elapsed.Seconds())
+}
+
+// String gives the rate to four digits.
+func (r Rate) String() string {
+	switch {
+	case r >= Gbit:
+		return fmt.Sprintf("%.4g Gbit/s", r/Gbit)
+	case r >= Mbit:
+		return fmt.Sprintf("%.4g Mbit/s", r/Mbit)
+	}
+	return fmt.Sprintf("%.4g kbit/s", r/Kbit)
 }
 
 // Time returns how long so many bytes take.
@@ -66,4 +80,13 @@ func (s Schedule) Batched(period time.Duration) Schedule {
 		batched[i] = Departure{At: departure.At.Truncate(period), Size: departure.Size}
 	}
 	return batched
+}
+
+// Later returns the schedule with its start put off by d.
+func (s Schedule) Later(d time.Duration) Schedule {
+	later := make(Schedule, len(s))
+	for i, departure := range s {
+		later[i] = Departure{At: departure.At + d, Size: departure.Size}
+	}
+	return later
 }

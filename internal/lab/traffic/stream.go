@@ -23,6 +23,8 @@ type Stream struct {
 	Schedule            Schedule
 	// Linger is the silence after which packets still missing count as lost; 500 ms by default.
 	Linger time.Duration
+	// Abandon ends the stream once all is sent, without waiting for what is still on its way.
+	Abandon bool
 }
 
 // Upload returns a stream from the client to a port at one of the server's addresses.
@@ -38,13 +40,17 @@ func (s Stream) Run(ctx context.Context) (trace Trace, err error) {
 	}
 	defer func() { err = errors.Join(err, unix.Close(in.socket)) }()
 
+	linger := cmp.Or(s.Linger, 500*time.Millisecond)
+	if s.Abandon {
+		linger = 0
+	}
 	sent := make(chan struct{})
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(sent)
 		return s.From.Do(func() error { return s.send(ctx, in.address) })
 	})
-	group.Go(func() error { return in.collect(ctx, sent, cmp.Or(s.Linger, 500*time.Millisecond)) })
+	group.Go(func() error { return in.collect(ctx, sent, linger) })
 	err = group.Wait()
 	return in.trace, err
 }

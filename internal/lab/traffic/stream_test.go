@@ -33,7 +33,7 @@ func TestTheModemLimitsBothDirections(t *testing.T) {
 	} {
 		goodput, err := flow.Run(t.Context(), 500*time.Millisecond)
 		if err != nil || goodput <= 0 || goodput > 11*traffic.Mbit {
-			t.Errorf("to %v: %v bit/s, error %v; want some, and about 10 Mbit/s at most", flow.Destination, goodput, err)
+			t.Errorf("to %v: %v, error %v; want some, and about 10 Mbit/s at most", flow.Destination, goodput, err)
 		}
 	}
 }

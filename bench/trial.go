@@ -1,0 +1,80 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"time"
+
+	"github.com/weir-shaper/weir/internal/lab"
+)
+
+// scenarios holds the trials under the names that --scenarios takes.
+var scenarios = map[string][]trial{}
+
+// trial is one case of a scenario: the same traffic through each contender.
+type trial struct {
+	name       string
+	shaping    shaping
+	contenders []contender
+	metrics    []metric
+	measure    func(context.Context, setup) (figures, error)
+}
+
+// metric is a figure to report, with its unit in its name. The target may be left out.
+type metric struct {
+	name   string
+	target target
+}
+
+// figures is the outcome of one run of one contender, by metric name.
+type figures map[string]float64
+
+// setup is what a measurement works with.
+type setup struct {
+	instance
+	lab      *lab.Lab
+	shaping  shaping
+	duration time.Duration
+}
+
+// run measures the contenders in turn, starting each run with another, so that a change in the
+// machine's load falls on all alike.
+func (t trial) run(ctx context.Context, l *lab.Lab, o options) ([]row, error) {
+	samples := map[string]map[string][]float64{}
+	for _, metric := range t.metrics {
+		samples[metric.name] = map[string][]float64{}
+	}
+	for run := range o.Runs {
+		for turn := range t.contenders {
+			contender := t.contenders[(run+turn)%len(t.contenders)]
+			measured, err := t.runOnce(ctx, l, contender, o.Duration)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", contender.name, err)
+			}
+			for name, value := range measured {
+				if math.IsNaN(value) || math.IsInf(value, 0) {
+					return nil, fmt.Errorf("%s: too few packets arrived to work out %q", contender.name, name)
+				}
+				samples[name][contender.name] = append(samples[name][contender.name], value)
+			}
+		}
+	}
+	var rows []row
+	for _, metric := range t.metrics {
+		rows = append(rows, newRow(t.name, metric, samples[metric.name]))
+	}
+	return rows, nil
+}
+
+func (t trial) runOnce(ctx context.Context, l *lab.Lab, c contender, duration time.Duration) (figures, error) {
+	running, err := c.start(l, t.shaping)
+	if err != nil {
+		return nil, err
+	}
+	measured, err := t.measure(ctx, setup{instance: running, lab: l, shaping: t.shaping, duration: duration})
+	return measured, errors.Join(err, running.stop())
+}
+
+func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
