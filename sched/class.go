@@ -14,5 +14,7 @@ type class struct {
 	rank  int         // place in the order of service
 	// longest is the link time of the largest piece sent so far.
 	longest time.Duration
-	meter   meter
+	// heldByLink says that the link's debt makes the next packet late, not the caller.
+	heldByLink bool
+	meter      meter
 }

@@ -93,6 +93,7 @@ func (s *Scheduler) Dequeue(now time.Duration) (p *packet.Packet, wakeAt time.Du
 		if due <= now {
 			return s.send(now, place), now
 		}
+		c.heldByLink = c.heldByLink || s.link.Ideal()-s.overdraft > max(now, c.leak.Due())
 		wakeAt = min(wakeAt, due)
 	}
 	return nil, wakeAt
@@ -130,8 +131,8 @@ func (s *Scheduler) send(now time.Duration, place int) *packet.Packet {
 	c.meter.countSent(load, now-p.Arrived)
 	if s.pace == Shaped {
 		var patience time.Duration
-		if s.due(c) > c.leak.Due() {
-			patience = s.overdraft // the link made it late, not the caller
+		if c.heldByLink {
+			patience, c.heldByLink = s.overdraft, false
 		}
 		s.link.IdleUntil(s.firstReady())
 		c.meter.Forfeited += c.leak.Send(now, load, patience)

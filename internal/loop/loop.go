@@ -127,6 +127,7 @@ func (l *Loop) answer() {
 func (l *Loop) run() error {
 	e := l.state.Engine
 	for {
+		l.answer()
 		now := Now()
 		l.keepHouse(now)
 		p, wakeAt := l.depart(now)
@@ -137,7 +138,6 @@ func (l *Loop) run() error {
 			e.Pool.Release(p)
 			l.lastPacket = now
 		}
-		l.answer()
 		arrived, err := l.state.Device.Read(&e.Pool)
 		switch {
 		case err != nil:

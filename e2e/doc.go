@@ -1,0 +1,3 @@
+// Package e2e tests the real binary with real traffic, in the network
+// namespaces of scripts/lab. It needs root.
+package e2e

@@ -1,0 +1,59 @@
+package table_test
+
+import (
+	"testing"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/weir-shaper/weir/packet/table"
+)
+
+func TestTableRemembersWhatAMapDoesUntilItExpires(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		const limit = 12
+		subject, expiries := table.New[int, int](limit), map[int]time.Duration{}
+		var now time.Duration
+		for range 200 {
+			now += time.Duration(rapid.IntRange(0, 3).Draw(t, "step"))
+			for key, expires := range expiries {
+				if expires < now {
+					delete(expiries, key)
+				}
+			}
+			key := rapid.IntRange(1, 30).Draw(t, "key")
+			_, known := expiries[key]
+			if found := subject.Find(now, &key) != nil; found != known {
+				t.Fatalf("key %d: found %v, known %v", key, found, known)
+			}
+			e, fresh := subject.Get(now, &key)
+			if full := !known && len(expiries) == limit; full != (e == nil) {
+				t.Fatalf("entry %v with %d live", e, len(expiries))
+			} else if full {
+				continue
+			}
+			if fresh == known || known && e.Value != key || fresh && e.Value != 0 {
+				t.Fatalf("key %d: fresh %v, known %v, value %d", key, fresh, known, e.Value)
+			}
+			e.Value, e.Expires = key, now+time.Duration(rapid.IntRange(0, 100).Draw(t, "life"))
+			expiries[key] = e.Expires
+		}
+	})
+}
+
+func TestFullCacheKeepsTheEntryInUse(t *testing.T) {
+	cache, busy := table.New[int, int](1000), -1
+	for key := range 100_000 {
+		now := time.Duration(key)
+		e, fresh := cache.Take(now, &busy)
+		if fresh != (key == 0) {
+			t.Fatalf("lost after %d other keys", key)
+		}
+		e.Expires = now + time.Hour
+		e, _ = cache.Take(now, &key)
+		e.Expires = now + time.Hour
+	}
+	if cache.Len() != 1000 {
+		t.Errorf("%d entries", cache.Len())
+	}
+}
