@@ -31,8 +31,9 @@ type Options struct {
 // Device is a TUN device that lives as long as it is open. Read and Write
 // belong to one goroutine.
 type Device struct {
-	link netlink.Link
-	fd   int
+	link      netlink.Link
+	fd        int
+	rehearsal [2048]byte
 }
 
 // Create makes a device and sets it up.

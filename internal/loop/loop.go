@@ -30,6 +30,8 @@ type Device interface {
 	// Read returns the next packet, or nil when none is waiting.
 	Read(pool *packet.Pool) (*packet.Packet, error)
 	Write(p *packet.Packet) error
+	// Rehearse prepares the machine for writing p soon.
+	Rehearse(p *packet.Packet)
 	// Descriptor returns a file descriptor that is readable when a packet waits.
 	Descriptor() int
 }
@@ -50,7 +52,9 @@ type Loop struct {
 	economy  bool
 
 	lastPacket, nextTick time.Duration
-	finishing            bool
+	// spinFrom is when the last sleep was to end for a spin; zero if it was not.
+	spinFrom  time.Duration
+	finishing bool
 
 	callers sync.Mutex // one at a time; never taken by the loop
 	call    atomic.Pointer[func()]
@@ -174,15 +178,29 @@ func (l *Loop) nextExact(now time.Duration) (at, lead time.Duration) {
 func (l *Loop) depart(now time.Duration) (*packet.Packet, time.Duration) {
 	at, lead := l.nextExact(now)
 	if at <= now || at-now > lead {
+		l.measureLead(now)
 		return l.state.Engine.Dequeue(now)
 	}
-	// The engine's work is done before the spin, so that only the write follows it.
+	// All work is done before the spin, so that only the write follows it.
 	p, wakeAt := l.state.Engine.Dequeue(at)
 	l.spinner.spent(now, at-now)
+	if p != nil && l.spinFrom != 0 && at-now > lead/4 {
+		l.state.Device.Rehearse(p)
+		now = Now()
+	}
+	l.measureLead(now)
 	for now < at {
 		now = Now()
 	}
 	return p, wakeAt
+}
+
+// measureLead tells the spinner how long it took to wake up and get ready.
+func (l *Loop) measureLead(ready time.Duration) {
+	if l.spinFrom != 0 {
+		l.spinner.wokeLate(ready - l.spinFrom)
+		l.spinFrom = 0
+	}
 }
 
 func (l *Loop) sleep(wakeAt time.Duration) {
@@ -201,9 +219,8 @@ func (l *Loop) sleep(wakeAt time.Duration) {
 	}
 	idle := wakeAt == shaper.Never && now-l.lastPacket > tick
 	expired := l.timer.sleep(until-now, l.state.Device.Descriptor(), idle)
-	woke := Now()
-	l.priority.slept += woke - now
+	l.priority.slept += Now() - now
 	if expired && toSpin {
-		l.spinner.wokeLate(woke - until)
+		l.spinFrom = until
 	}
 }
