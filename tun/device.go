@@ -11,6 +11,8 @@ import (
 	"github.com/songgao/water"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/weir-shaper/weir/packet"
 )
 
 const (
@@ -31,9 +33,9 @@ type Options struct {
 // Device is a TUN device that lives as long as it is open. Read and Write
 // belong to one goroutine.
 type Device struct {
-	link      netlink.Link
-	fd        int
-	rehearsal [2048]byte
+	link     netlink.Link
+	fd       int
+	standIns packet.Pool
 }
 
 // Create makes a device and sets it up.

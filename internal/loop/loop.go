@@ -23,6 +23,8 @@ const (
 	// shortestSleep keeps a fast link from spending its core on timers.
 	// Packets closer together than this leave in bunches.
 	shortestSleep = 50 * time.Microsecond
+	// The first rehearsal fetches the code; a few more train the branch predictor.
+	rehearsals, rehearsalMargin = 4, 3 * time.Microsecond
 )
 
 // Device is where a loop gets packets and puts them back.
@@ -185,14 +187,28 @@ func (l *Loop) depart(now time.Duration) (*packet.Packet, time.Duration) {
 	p, wakeAt := l.state.Engine.Dequeue(at)
 	l.spinner.spent(now, at-now)
 	if p != nil && l.spinFrom != 0 && at-now > lead/4 {
-		l.state.Device.Rehearse(p)
-		now = Now()
+		now = l.rehearse(p, now, at)
 	}
 	l.measureLead(now)
 	for now < at {
 		now = Now()
 	}
 	return p, wakeAt
+}
+
+// rehearse warms the caches for writing p, as often as helps and time allows,
+// and returns the time.
+func (l *Loop) rehearse(p *packet.Packet, now, at time.Duration) time.Duration {
+	for range rehearsals {
+		began := now
+		l.state.Device.Rehearse(p)
+		now = Now()
+		l.measureLead(now)
+		if at-now < now-began+rehearsalMargin {
+			break
+		}
+	}
+	return now
 }
 
 // measureLead tells the spinner how long it took to wake up and get ready.

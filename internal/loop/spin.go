@@ -5,8 +5,8 @@ import "time"
 const (
 	shortestLead, longestLead = 5 * time.Microsecond, 200 * time.Microsecond
 	// The lead grows by an eighth after a wake-up that was later, and shrinks
-	// by a 256th after any other, so it settles where 3% are later.
-	leadGrowth, leadDecay = 8, 256
+	// by a 1024th after any other, so it settles where 1% are later.
+	leadGrowth, leadDecay = 8, 1024
 	// Spinning may take a fifth of the time, and save up this much.
 	spinShare, spinSavings = 5, 2 * time.Millisecond
 )

@@ -15,8 +15,8 @@ func TestLeadCoversNearlyAllWakeUps(t *testing.T) {
 		}
 		s.wokeLate(late)
 	}
-	// 3% of such wake-ups are over 35 µs late.
-	if missed > 400 || s.lead > 60*time.Microsecond {
+	// 1% of such wake-ups are over 46 µs late.
+	if missed > 150 || s.lead > 70*time.Microsecond {
 		t.Errorf("%d of 10000 missed, with a lead of %v", missed, s.lead)
 	}
 }
