@@ -19,7 +19,7 @@ const (
 	// FlowTimeout is how long an idle flow is remembered.
 	FlowTimeout = time.Minute
 	// sweepEntries is how many flows one call of Age looks at.
-	sweepEntries = 256
+	sweepEntries = 128
 )
 
 // Key identifies a flow: the 5-tuple, from the local side's point of view.
@@ -33,22 +33,38 @@ type Key struct {
 // flow is what is remembered about a flow.
 type flow struct {
 	decision decision
+	nat      natState
+}
+
+// Options describes where a classifier stands. The zero value suits upload
+// without address translation.
+type Options struct {
+	// Download makes a packet's destination the local side, not its source.
+	Download bool
+	// UploadMarks is shared by the classifiers of both directions. Without it,
+	// rules see every conversation of a download as unmarked.
+	UploadMarks *UploadMarks
+	// NAT finds the host behind a translated local address.
+	NAT NAT
 }
 
 // Classifier classifies the packets of one direction. It is not safe for
 // concurrent use.
 type Classifier struct {
+	options   Options
 	classes   [][]Rule
 	flows     *table.Table[Key, flow]
 	datagrams *table.Table[datagramKey, datagram]
 	pen       pen
 	unparsed  int64
+	questions int // that the NAT has yet to answer
 }
 
 // New returns a classifier for the classes with the given rules. The first
 // class with a rule that fits takes a packet, and the last takes all others.
-func New(classes [][]Rule) *Classifier {
+func New(classes [][]Rule, options Options) *Classifier {
 	return &Classifier{
+		options:   options,
 		classes:   classes,
 		flows:     table.New[Key, flow](MaxFlows),
 		datagrams: table.New[datagramKey, datagram](maxDatagrams),
@@ -57,7 +73,8 @@ func New(classes [][]Rule) *Classifier {
 
 // Classify parses p and returns the index of its class.
 //
-// A fragment that comes before its datagram's first cannot be classified yet.
+// A fragment that comes before its datagram's first cannot be classified yet,
+// nor can a new flow's packets before the [NAT] has answered.
 // Then ok is false, and the classifier owns p until [Classifier.Released]
 // returns it.
 func (c *Classifier) Classify(now time.Duration, p *packet.Packet) (class int, ok bool) {
@@ -71,19 +88,47 @@ func (c *Classifier) Classify(now time.Duration, p *packet.Packet) (class int, o
 		return 0, false
 	}
 	key := Key{h.Source, h.Destination, h.SourcePort, h.DestinationPort, h.Protocol, h.HasPorts}
+	if c.options.Download {
+		key.Local, key.LocalPort, key.Remote, key.RemotePort = key.Remote, key.RemotePort, key.Local, key.LocalPort
+	}
 	entry, _ := c.flows.Take(now, &key)
+	idle := now - (entry.Expires - FlowTimeout)
 	entry.Expires = now + FlowTimeout
 	f := &entry.Value
-	if !f.decision.covers(h.DSCP, size) {
-		f.decision = decide(c.classes, &key, h.DSCP, size)
+	m := c.marksOf(now, &key, f, h.DSCP)
+	if c.options.NAT != nil && !c.translate(now, idle, &key, f, p) {
+		return 0, false
+	}
+	if !f.decision.covers(m, size) {
+		f.decision = decide(c.classes, &key, m, size)
 	}
 	return int(f.decision.class), true
 }
 
+// marksOf passes a conversation's upload mark from one direction to the other.
+func (c *Classifier) marksOf(now time.Duration, key *Key, f *flow, dscp uint8) marks {
+	shared := c.options.UploadMarks
+	switch {
+	case c.options.Download && shared != nil:
+		return marks{own: dscp, upload: shared.lookUp(now, key)}
+	case c.options.Download:
+		return marks{own: dscp}
+	case shared != nil && (dscp != 0 || !f.decision.made || f.decision.marks.own != 0):
+		shared.record(now, key, dscp)
+	}
+	return marks{own: dscp, upload: dscp}
+}
+
 // Released returns a packet that was held and is to be classified again, or
 // nil. To keep packets in order, call it until it returns nil after each
-// Classify that holds a packet, and at [Classifier.WakeAt].
-func (c *Classifier) Released(now time.Duration) *packet.Packet { return c.pen.next(now) }
+// Classify that holds a packet, at [Classifier.WakeAt], and when the [NAT] has
+// an answer.
+func (c *Classifier) Released(now time.Duration) *packet.Packet {
+	if c.questions > 0 {
+		c.takeAnswers(now)
+	}
+	return c.pen.next(now)
+}
 
 // WakeAt returns when the next held packet stops waiting; the largest duration
 // when none is held.

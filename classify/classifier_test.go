@@ -19,7 +19,7 @@ type ranges = []classify.Range
 
 func ExampleClassifier() {
 	names := []string{"sip", "rest"}
-	c := classify.New([][]classify.Rule{{{Ports: ranges{{Low: 5060, High: 5061}}}}, nil})
+	c := classify.New([][]classify.Rule{{{Ports: ranges{{Low: 5060, High: 5061}}}}, nil}, classify.Options{})
 	var pool packet.Pool
 	for _, to := range []string{"203.0.113.1:5060", "203.0.113.1:443"} {
 		class, _ := c.Classify(0, packettest.Spec{To: to}.Packet(&pool))
@@ -44,7 +44,7 @@ func TestEachKeyOfARuleMustFit(t *testing.T) {
 		{DSCPs: []uint8{0}}, {DSCPs: []uint8{46}, Sizes: ranges{{0, 299}}},
 	}} {
 		for _, rule := range rules {
-			if class, _ := classify.New([][]classify.Rule{{rule}, nil}).Classify(0, spec.Packet(new(packet.Pool))); class != want {
+			if class, _ := classify.New([][]classify.Rule{{rule}, nil}, classify.Options{}).Classify(0, spec.Packet(new(packet.Pool))); class != want {
 				t.Errorf("%+v: class %d, want %d", rule, class, want)
 			}
 		}
@@ -60,7 +60,7 @@ func TestCachedClassFollowsEachPacketsSizeAndMark(t *testing.T) {
 			classes[i] = []classify.Rule{{Sizes: ranges{{low, max(low, size.Draw(t, "high"))}}, DSCPs: []uint8{dscp.Draw(t, "a"), dscp.Draw(t, "b")}}}
 		}
 		var pool packet.Pool
-		c := classify.New(classes)
+		c := classify.New(classes, classify.Options{})
 		for range 50 {
 			length, mark := size.Draw(t, "length"), dscp.Draw(t, "mark")
 			want := slices.IndexFunc(classes, func(r []classify.Rule) bool {
@@ -98,7 +98,7 @@ func TestFragmentsInAnyOrderTakeTheClassOfTheFirst(t *testing.T) {
 			{From: "[2001:db8::1]:1", To: "[2001:db8::2]:5060", Length: 4000},
 		}).Draw(t, "family")
 		fragments := rapid.Permutation(packettest.Fragments(spec.Bytes(), 1200, 9)).Draw(t, "order")
-		s := sorter{Classifier: classify.New(largeSIP)}
+		s := sorter{Classifier: classify.New(largeSIP, classify.Options{})}
 		for _, ip := range fragments {
 			s.sort(0, s.pool.Copy(nil, ip))
 		}
@@ -110,7 +110,7 @@ func TestFragmentsInAnyOrderTakeTheClassOfTheFirst(t *testing.T) {
 
 func TestFragmentsWithoutAFirstAllReachTheLastClass(t *testing.T) {
 	const count = 5000
-	s := sorter{Classifier: classify.New(largeSIP)}
+	s := sorter{Classifier: classify.New(largeSIP, classify.Options{})}
 	ip := packettest.Spec{To: "203.0.113.1:5060", Length: 2400}.Bytes()
 	for id := range uint16(count) {
 		s.sort(0, s.pool.Copy(nil, packettest.Fragments(ip, 1200, id)[1]))
@@ -125,7 +125,7 @@ func TestFragmentsWithoutAFirstAllReachTheLastClass(t *testing.T) {
 }
 
 func TestWhatCannotBeParsedIsCountedAndTakesTheLastClass(t *testing.T) {
-	c := classify.New([][]classify.Rule{{{}}, nil})
+	c := classify.New([][]classify.Rule{{{}}, nil}, classify.Options{})
 	if class, ok := c.Classify(0, new(packet.Pool).Copy(nil, []byte("no IP packet"))); class != 1 || !ok || c.Unparsed() != 1 {
 		t.Errorf("class %d, %v, %d counted", class, ok, c.Unparsed())
 	}
@@ -133,7 +133,7 @@ func TestWhatCannotBeParsedIsCountedAndTakesTheLastClass(t *testing.T) {
 
 func TestFlowTableIsBoundedAndAges(t *testing.T) {
 	var pool packet.Pool
-	c, ip := classify.New([][]classify.Rule{nil}), packettest.Spec{}.Bytes()
+	c, ip := classify.New([][]classify.Rule{nil}, classify.Options{}), packettest.Spec{}.Bytes()
 	for i := range 2 * classify.MaxFlows {
 		ip[13], ip[14], ip[15] = byte(i>>16), byte(i>>8), byte(i) // the source address
 		p := pool.Copy(nil, ip)

@@ -8,25 +8,28 @@ import (
 	"github.com/weir-shaper/weir/packet"
 )
 
+// marks are a packet's own DSCP and that of its conversation's upload.
+type marks struct{ own, upload uint8 }
+
 // decision is a class, with the packets of a flow for which it holds.
 type decision struct {
 	sizes Range
 	class uint16
-	dscp  uint8
+	marks marks
 	made  bool
 }
 
-func (d *decision) covers(dscp uint8, size uint16) bool {
-	return d.made && d.dscp == dscp && d.sizes.contains(size)
+func (d *decision) covers(m marks, size uint16) bool {
+	return d.made && d.marks == m && d.sizes.contains(size)
 }
 
 // decide finds the first class with a rule that fits; the last takes the rest.
-func decide(classes [][]Rule, key *Key, dscp uint8, size uint16) decision {
-	d := decision{sizes: Range{0, math.MaxUint16}, dscp: dscp, made: true}
+func decide(classes [][]Rule, key *Key, m marks, size uint16) decision {
+	d := decision{sizes: Range{0, math.MaxUint16}, marks: m, made: true}
 	for class, rules := range classes {
 		d.class = uint16(class)
 		for i := range rules {
-			if rule := &rules[i]; rule.fitsFlow(key) && fitsValue(rule.DSCPs, dscp) {
+			if rule := &rules[i]; rule.fitsFlow(key) && fitsValue(rule.DSCPs, m.own) && fitsValue(rule.UploadDSCPs, m.upload) {
 				d.sizes.narrow(size, rule.Sizes)
 				if fitsRange(rule.Sizes, size) {
 					return d

@@ -16,5 +16,6 @@ type Rule struct {
 	RemotePorts []Range
 	Ports       []Range // either port
 	DSCPs       []uint8
+	UploadDSCPs []uint8 // the mark on the conversation's upload, for both directions
 	Sizes       []Range // IP length; of one segment, for a super-packet
 }

@@ -27,7 +27,7 @@ const (
 // Headers is what a packet's outermost IP and transport headers say.
 type Headers struct {
 	Source, Destination         Address
-	SourcePort, DestinationPort uint16 // zero unless HasPorts
+	SourcePort, DestinationPort uint16 // without HasPorts: both the identifier of a ping, or zero
 	Protocol                    uint8  // behind any IPv6 extension headers
 	IPv6                        bool
 	HasPorts                    bool
@@ -44,6 +44,8 @@ func (p *Packet) Parse(h *Headers) bool {
 	*h = Headers{}
 	ip := header(p.IP())
 	switch {
+	case p.NotIP:
+		return false
 	case ip.isIPv4():
 		ip = h.parseIPv4(ip)
 	case ip.isIPv6():
@@ -128,8 +130,20 @@ func HasPorts(protocol uint8) bool {
 	return protocol == TCP || protocol == UDP || protocol == SCTP || protocol == DCCP || protocol == UDPLite
 }
 
+func isEcho(protocol uint8, icmp header) bool {
+	return len(icmp) >= echoHeaderLength &&
+		(protocol == ICMP && (icmp[0] == EchoRequest || icmp[0] == EchoReply) ||
+			protocol == ICMPv6 && (icmp[0] == EchoRequestV6 || icmp[0] == EchoReplyV6))
+}
+
 func (h *Headers) parsePorts(transport header) bool {
-	if !HasPorts(h.Protocol) || h.Fragment == LaterFragment {
+	if h.Fragment == LaterFragment {
+		return true
+	}
+	if !HasPorts(h.Protocol) {
+		if isEcho(h.Protocol, transport) {
+			h.SourcePort, h.DestinationPort = transport.uint16At(echoID), transport.uint16At(echoID)
+		}
 		return true
 	}
 	if len(transport) < portsLength {

@@ -73,6 +73,15 @@ const (
 	UDPHeaderLength = 8
 )
 
+// The ICMP messages of ping (RFC 792, RFC 4443 section 4).
+const (
+	EchoRequest, EchoReply     = 8, 0
+	EchoRequestV6, EchoReplyV6 = 128, 129
+
+	echoID           = 4
+	echoHeaderLength = 8
+)
+
 // header is a run of big-endian fields.
 type header []byte
 

@@ -32,6 +32,10 @@ type Packet struct {
 	transport    uint16 // offset of the TCP or UDP header
 	headerLength uint16 // IP and transport headers, which every segment repeats
 
+	// NotIP says that the link layer knows this to be something else, whatever
+	// it looks like.
+	NotIP bool
+
 	linkLength uint8
 	sizeClass  uint8
 }

@@ -6,7 +6,9 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
+	"sync/atomic"
 
 	"github.com/songgao/water"
 	"github.com/vishvananda/netlink"
@@ -28,19 +30,24 @@ const (
 // Options describes a device.
 type Options struct {
 	MTU int
+	// LinkHeader is the length of what stands in front of each IP packet. With
+	// zero the device is a TUN device; otherwise it is a TAP device, without
+	// IPv6 or ARP of its own.
+	LinkHeader int
 }
 
 // Device is a TUN device that lives as long as it is open. Read and Write
 // belong to one goroutine.
 type Device struct {
-	link     netlink.Link
+	options  Options
+	link     atomic.Pointer[netlink.Tuntap]
 	fd       int
 	standIns packet.Pool
 }
 
 // Create makes a device and sets it up.
 func Create(options Options) (*Device, error) {
-	d, err := open()
+	d, err := open(options)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ENODEV):
 		return nil, fmt.Errorf("cannot open /dev/net/tun (%w): run `modprobe tun`, or pass the device into the container", err)
@@ -49,7 +56,7 @@ func Create(options Options) (*Device, error) {
 	case err != nil:
 		return nil, fmt.Errorf("create a TUN device (weir needs CAP_NET_ADMIN): %w", err)
 	}
-	if err := d.configure(options); err != nil {
+	if err := d.configure(); err != nil {
 		return nil, errors.Join(fmt.Errorf("set up %s: %w", d.Name(), err), d.Close())
 	}
 	return d, nil
@@ -57,10 +64,14 @@ func Create(options Options) (*Device, error) {
 
 // open creates the device with netlink, which can ask for virtio headers, and
 // then takes over its only queue with water.
-func open() (*Device, error) {
+func open(options Options) (*Device, error) {
+	mode, deviceType := netlink.TUNTAP_MODE_TUN, water.DeviceType(water.TUN)
+	if options.LinkHeader > 0 {
+		mode, deviceType = netlink.TUNTAP_MODE_TAP, water.TAP
+	}
 	link := &netlink.Tuntap{
 		LinkAttrs:  netlink.LinkAttrs{Name: NamePrefix + "%d"},
-		Mode:       netlink.TUNTAP_MODE_TUN,
+		Mode:       mode,
 		Flags:      netlink.TUNTAP_VNET_HDR | netlink.TUNTAP_MULTI_QUEUE | netlink.TUNTAP_NO_PI,
 		NonPersist: true,
 		Queues:     1,
@@ -70,7 +81,7 @@ func open() (*Device, error) {
 	}
 	defer link.Fds[0].Close()
 	queue, err := water.New(water.Config{
-		DeviceType:             water.TUN,
+		DeviceType:             deviceType,
 		PlatformSpecificParams: water.PlatformSpecificParams{Name: link.Name, MultiQueue: true},
 	})
 	if err != nil {
@@ -86,36 +97,67 @@ func open() (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Device{link: link, fd: fd}, nil
+	d := &Device{options: options, fd: fd}
+	d.link.Store(link)
+	return d, nil
 }
 
-func (d *Device) configure(options Options) error {
+func (d *Device) configure() error {
+	link := d.link.Load()
 	noQueue := &netlink.GenericQdisc{
 		QdiscAttrs: netlink.QdiscAttrs{LinkIndex: d.Index(), Parent: netlink.HANDLE_ROOT},
 		QdiscType:  "noqueue",
 	}
-	// Without an address or multicast the device sends nothing of its own.
-	silenced := netlink.LinkSetIP6AddrGenMode(d.link, noLinkLocalAddress)
+	// Without an address or multicast the device sends little of its own.
+	silenced := netlink.LinkSetIP6AddrGenMode(link, noLinkLocalAddress)
 	if errors.Is(silenced, unix.EAFNOSUPPORT) {
 		silenced = nil
 	}
+	if d.options.LinkHeader > 0 {
+		// Where this is read-only, a few multicast reports reach the reader.
+		_ = os.WriteFile("/proc/sys/net/ipv6/conf/"+d.Name()+"/disable_ipv6", []byte("1"), 0)
+		silenced = errors.Join(silenced, netlink.LinkSetARPOff(link))
+	}
 	return errors.Join(
 		silenced,
-		netlink.LinkSetMulticastOff(d.link),
+		netlink.LinkSetMulticastOff(link),
 		unix.SetNonblock(d.fd, true),
 		enableOffloads(d.fd),
-		netlink.LinkSetMTU(d.link, options.MTU),
-		netlink.LinkSetTxQLen(d.link, ringPackets),
+		netlink.LinkSetMTU(link, d.options.MTU),
+		netlink.LinkSetTxQLen(link, ringPackets),
 		netlink.QdiscReplace(noQueue),
-		netlink.LinkSetUp(d.link),
+		netlink.LinkSetUp(link),
 	)
 }
 
+// Revive sets the device up if it is down, and makes a new one, with another
+// index, if it has been deleted. The descriptor stays the same, so a reader
+// need not know. It reports whether anything had to be done.
+func (d *Device) Revive() (changed bool, err error) {
+	link, err := netlink.LinkByIndex(d.Index())
+	switch {
+	case errors.As(err, new(netlink.LinkNotFoundError)):
+		successor, err := Create(d.options)
+		if err != nil {
+			return false, err
+		}
+		defer successor.Close()
+		if err := unix.Dup3(successor.fd, d.fd, unix.O_CLOEXEC); err != nil {
+			return false, err
+		}
+		d.link.Store(successor.link.Load())
+		return true, nil
+	case err != nil || link.Attrs().Flags&net.FlagUp != 0:
+		return false, err
+	}
+	return true, netlink.LinkSetUp(link)
+}
+
 // Name returns the device's interface name.
-func (d *Device) Name() string { return d.link.Attrs().Name }
+func (d *Device) Name() string { return d.link.Load().Name }
 
 // Index returns the device's interface index.
-func (d *Device) Index() int { return d.link.Attrs().Index }
+func (d *Device) Index() int { return d.link.Load().Index }
 
 // Descriptor returns the file descriptor to poll for packets.
 func (d *Device) Descriptor() int { return d.fd }

@@ -19,16 +19,19 @@ func (d *Device) Read(pool *packet.Pool) (*packet.Packet, error) {
 	case errno != 0:
 		return nil, errno
 	}
-	offload := (*virtioHeader)(frame).offload(0)
-	p := pool.Landed(min(n, len(frame)), 0)
+	linkLength := min(d.options.LinkHeader, n-packet.Headroom)
+	offload := (*virtioHeader)(frame).offload(linkLength)
+	p := pool.Landed(min(n, len(frame)), linkLength)
 	p.Offload = offload
 	return p, nil
 }
 
 // Write hands a packet back to the kernel. The caller still owns p.
 func (d *Device) Write(p *packet.Packet) error {
-	// The kernel forwards the packet once more, which must not cost it a hop.
-	p.AddHop()
+	if d.options.LinkHeader == 0 {
+		// The kernel forwards the packet once more, which must not cost it a hop.
+		p.AddHop()
+	}
 	frame := p.Frame()
 	(*virtioHeader)(frame).describe(p)
 	if _, errno := d.transfer(unix.SYS_WRITE, frame); errno != 0 {

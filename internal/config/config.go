@@ -17,7 +17,15 @@ import (
 type Config struct {
 	Routes  []netip.Prefix // destinations to shape: masked, without repeats
 	Economy bool           // never spin
-	Upload  *Link
+
+	// Interface is the one to attach to. Either it or Routes is set, for a daemon.
+	Interface string
+	Exempt    []netip.Prefix // remote prefixes that pass unshaped
+	ExemptLAN bool           // so do the interface's own
+	Clsact    bool           // hook up with tc filters even where there is tcx
+
+	// Upload and Download are nil for a direction that is not shaped.
+	Upload, Download *Link
 }
 
 // Link is one shaped direction.

@@ -10,6 +10,7 @@ type State string
 // The states, in the order that a daemon passes them.
 const (
 	Starting State = "starting"
+	Waiting  State = "waiting" // for the interface; Reason says more
 	Shaping  State = "shaping"
 	Stopping State = "stopping"
 )
@@ -17,6 +18,7 @@ const (
 // Status is a snapshot of a daemon. Scripts rely on its JSON names.
 type Status struct {
 	State    State   `json:"state"`
+	Reason   string  `json:"reason,omitempty"`
 	Upload   Link    `json:"upload"`
 	Download Link    `json:"download"`
 	Process  Process `json:"process"`

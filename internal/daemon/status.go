@@ -11,16 +11,28 @@ import (
 func (d *daemon) status() control.Status {
 	status := control.Status{Process: control.Process{HeapAllocations: heapAllocations()}}
 	status.State, _ = d.state.Load().(control.State)
-	status.Upload = engine.NewStatus(d.config.Upload)
-	d.loop.Do(func(s *loop.State) {
-		s.Engine.Count(&status.Upload)
-		status.Upload.WriteErrors = s.WriteErrors
-	})
-	dropped, err := d.steering.Device().Dropped()
-	if err != nil {
-		d.log.Warn("status lacks the device's drops", "cause", err)
+	if err := d.way.Trouble(); err != nil && status.State == control.Shaping {
+		status.State, status.Reason = control.Waiting, err.Error()
 	}
-	status.Upload.DeviceDrops = int64(dropped)
+	for _, lane := range d.way.lanes {
+		switch {
+		case lane.download:
+			status.Download = lane.status()
+		case lane.link != nil:
+			status.Upload = lane.status()
+		}
+	}
+	return status
+}
+
+func (l *lane) status() control.Link {
+	status := engine.NewStatus(l.link)
+	l.loop.Do(func(s *loop.State) {
+		s.Engine.Count(&status)
+		status.WriteErrors = s.WriteErrors
+	})
+	dropped, _ := l.device.Dropped() // a device that is gone has taken its count along
+	status.DeviceDrops = int64(dropped)
 	return status
 }
 

@@ -20,8 +20,8 @@ type Engine struct {
 }
 
 // New returns an engine with empty buckets.
-func New(link *config.Link) *Engine {
-	e := &Engine{Classifier: classify.New(link.Rules)}
+func New(link *config.Link, options classify.Options) *Engine {
+	e := &Engine{Classifier: classify.New(link.Rules, options)}
 	e.Scheduler = sched.New(link.Schedule, &e.Pool)
 	return e
 }

@@ -20,7 +20,7 @@ func overloaded(spec packettest.Spec) func() {
 	e := engine.New(&config.Link{
 		Schedule: sched.Config{Rate: shaper.BitsPerSecond(1e9), Classes: []sched.Class{class, class}},
 		Rules:    [][]classify.Rule{{{LocalPorts: []classify.Range{{Low: 0, High: 499}}}}, nil},
-	})
+	}, classify.Options{})
 	ip := spec.Bytes()
 	var now time.Duration
 	var port uint16

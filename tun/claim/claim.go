@@ -50,6 +50,12 @@ func Take(deviceIndex int, name string, patience time.Duration) (*Lock, error) {
 	}
 }
 
+// Held reports whether anyone holds the named lock.
+func Held(name string) bool {
+	_, err := netlink.LinkByName(namePrefix + name)
+	return !errors.As(err, new(netlink.LinkNotFoundError))
+}
+
 // Release gives the lock up while its device lives on.
 func (l *Lock) Release() error {
 	if err := netlink.LinkDelAltName(l.device, l.name); err != nil {

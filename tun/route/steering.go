@@ -22,6 +22,7 @@ import (
 
 	"github.com/weir-shaper/weir/tun"
 	"github.com/weir-shaper/weir/tun/claim"
+	"github.com/weir-shaper/weir/tun/watch"
 )
 
 const (
@@ -36,11 +37,12 @@ type Steering struct {
 	device   *tun.Device
 	prefixes []netip.Prefix
 	log      *slog.Logger
-	watcher  *watcher
+	watcher  *watch.Watcher
 
 	mu       sync.Mutex
 	steering bool
 	closed   bool
+	trouble  error
 	mirrored []entry
 	// loosened maps an interface index to the rp_filter value to restore.
 	loosened map[int]int
@@ -106,7 +108,7 @@ func (s *Steering) Start() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var err error
-	if s.watcher, err = watch(s.refresh); err != nil {
+	if s.watcher, err = watch.Start(s.refresh, 0); err != nil {
 		return fmt.Errorf("watch the routes: %w", err)
 	}
 	s.steering = true
@@ -122,12 +124,19 @@ func (s *Steering) refresh() bool {
 		return true
 	}
 	changed, err := s.reconcile()
-	if err != nil {
+	if s.trouble = err; err != nil {
 		s.log.Error("cannot bring the steering up to date", "error", err)
 	} else if len(changed) > 0 {
 		s.log.Info("the network changed: steering brought up to date", "updated", strings.Join(changed, ", "))
 	}
 	return err == nil
+}
+
+// Trouble returns why traffic may not be reaching the device, or nil.
+func (s *Steering) Trouble() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.trouble
 }
 
 // Stop ends the flow of traffic into the device. What is written back is still
@@ -148,7 +157,7 @@ func (s *Steering) Stop() error {
 func (s *Steering) Close() error {
 	err := s.Stop()
 	if s.watcher != nil {
-		s.watcher.stop()
+		s.watcher.Stop()
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()

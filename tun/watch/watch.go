@@ -1,4 +1,6 @@
-package route
+// Package watch tells a way in when the network configuration of its namespace
+// has changed.
+package watch
 
 import (
 	"errors"
@@ -19,15 +21,15 @@ const (
 // watchedGroups lists the notifications of each netlink protocol that matter.
 var watchedGroups = map[int][]uint32{
 	unix.NETLINK_ROUTE: {
-		unix.RTNLGRP_LINK,
+		unix.RTNLGRP_LINK, unix.RTNLGRP_TC,
 		unix.RTNLGRP_IPV4_IFADDR, unix.RTNLGRP_IPV4_ROUTE, unix.RTNLGRP_IPV4_RULE, unix.RTNLGRP_IPV4_NETCONF,
 		unix.RTNLGRP_IPV6_IFADDR, unix.RTNLGRP_IPV6_ROUTE, unix.RTNLGRP_IPV6_RULE, unix.RTNLGRP_IPV6_NETCONF,
 	},
 	unix.NETLINK_NETFILTER: {unix.NFNLGRP_NFTABLES},
 }
 
-// watcher sleeps until the namespace's network configuration changes.
-type watcher struct {
+// Watcher sleeps until the namespace's network configuration changes.
+type Watcher struct {
 	changes chan struct{}
 	done    chan struct{}
 	sockets []*netlink.Conn
@@ -35,9 +37,11 @@ type watcher struct {
 	stop    func()
 }
 
-// watch calls refresh after each burst of changes, and again until it succeeds.
-func watch(refresh func() bool) (*watcher, error) {
-	w := &watcher{changes: make(chan struct{}, 1), done: make(chan struct{})}
+// Start calls refresh after each burst of changes, and again until it succeeds.
+// For changes that the kernel does not announce, it also calls it at the given
+// interval, unless that is zero.
+func Start(refresh func() bool, interval time.Duration) (*Watcher, error) {
+	w := &Watcher{changes: make(chan struct{}, 1), done: make(chan struct{})}
 	w.stop = sync.OnceFunc(func() {
 		close(w.done)
 		for _, socket := range w.sockets {
@@ -51,11 +55,14 @@ func watch(refresh func() bool) (*watcher, error) {
 			return nil, err
 		}
 	}
-	w.running.Go(func() { w.run(refresh) })
+	w.running.Go(func() { w.run(refresh, time.Tick(interval)) })
 	return w, nil
 }
 
-func (w *watcher) subscribe(protocol int, groups []uint32) error {
+// Stop waits for a refresh that is under way, and lets none follow.
+func (w *Watcher) Stop() { w.stop() }
+
+func (w *Watcher) subscribe(protocol int, groups []uint32) error {
 	socket, err := netlink.Dial(protocol, nil)
 	if err != nil {
 		return err
@@ -76,7 +83,7 @@ func (w *watcher) subscribe(protocol int, groups []uint32) error {
 	return err
 }
 
-func (w *watcher) notify() {
+func (w *Watcher) notify() {
 	select {
 	case w.changes <- struct{}{}:
 	default:
@@ -84,7 +91,7 @@ func (w *watcher) notify() {
 }
 
 // pause reports whether the watcher still runs after the given time.
-func (w *watcher) pause(duration time.Duration) bool {
+func (w *Watcher) pause(duration time.Duration) bool {
 	select {
 	case <-w.done:
 		return false
@@ -93,12 +100,13 @@ func (w *watcher) pause(duration time.Duration) bool {
 	}
 }
 
-func (w *watcher) run(refresh func() bool) {
+func (w *Watcher) run(refresh func() bool, ticks <-chan time.Time) {
 	for {
 		select {
 		case <-w.done:
 			return
 		case <-w.changes:
+		case <-ticks:
 		}
 		for delay := settleTime; w.pause(delay) && !refresh(); {
 			delay = retryTime

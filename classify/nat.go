@@ -1,0 +1,91 @@
+package classify
+
+import (
+	"time"
+
+	"github.com/weir-shaper/weir/packet"
+)
+
+const (
+	// trustedIdle is how long a flow may pause and keep its translation. A NAT
+	// can give a port to another host ten seconds after a connection closes.
+	trustedIdle = 5 * time.Second
+	// A flow that the NAT does not know is asked about again, after a pause
+	// that grows fourfold from the first to about four seconds. A connection
+	// from outside is known only once its first packet has passed.
+	firstRetry, retrySteps = time.Millisecond, 6
+)
+
+// NAT tells, without ever blocking, which host is behind a flow's local address.
+type NAT interface {
+	// Ask starts a look-up, and reports false if it cannot.
+	Ask(key Key) bool
+	// Answer returns the result of an earlier Ask, if there is one. Each Ask
+	// that started a look-up gets exactly one.
+	Answer() (Translation, bool)
+}
+
+// Translation is what a NAT knows about a flow.
+type Translation struct {
+	Key       Key // as asked
+	Known     bool
+	Local     packet.Address // before translation
+	LocalPort uint16
+}
+
+// natState is a flow's local side before translation, or the quest for it.
+type natState struct {
+	held      ticket
+	askAt     time.Duration
+	local     packet.Address
+	localPort uint16
+	retries   uint8
+	known     bool
+}
+
+// translate puts the host behind the NAT into the key. It reports false if it
+// has put p in the pen to wait for that.
+func (c *Classifier) translate(now, idle time.Duration, key *Key, f *flow, p *packet.Packet) bool {
+	nat := &f.nat
+	switch {
+	case idle > trustedIdle:
+		*f = flow{}
+		if c.ask(now, key, nat) {
+			nat.held = c.pen.open(now, p)
+			return false
+		}
+	case c.pen.join(nat.held, p):
+		return false
+	case nat.known:
+		key.Local, key.LocalPort = nat.local, nat.localPort
+	case now >= nat.askAt:
+		c.ask(now, key, nat)
+	}
+	return true
+}
+
+func (c *Classifier) ask(now time.Duration, key *Key, nat *natState) bool {
+	nat.askAt = now + firstRetry<<(2*nat.retries)
+	nat.retries = min(nat.retries+1, retrySteps)
+	if !c.options.NAT.Ask(*key) {
+		return false
+	}
+	c.questions++
+	return true
+}
+
+func (c *Classifier) takeAnswers(now time.Duration) {
+	for answer, ok := c.options.NAT.Answer(); ok; answer, ok = c.options.NAT.Answer() {
+		c.questions--
+		entry := c.flows.Find(now, &answer.Key)
+		if entry == nil {
+			continue
+		}
+		f := &entry.Value
+		if answer.Known {
+			f.nat.local, f.nat.localPort, f.nat.known = answer.Local, answer.LocalPort, true
+			f.decision.made = false
+		}
+		c.pen.release(f.nat.held)
+	}
+}

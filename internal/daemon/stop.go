@@ -1,0 +1,57 @@
+package daemon
+
+import (
+	"sync"
+	"time"
+
+	"github.com/weir-shaper/weir/internal/control"
+	"github.com/weir-shaper/weir/internal/loop"
+	"github.com/weir-shaper/weir/sched"
+)
+
+const (
+	// drainTime is how long a stop keeps to the link's rate, and how long each
+	// later step may take under overload.
+	drainTime = time.Second
+	// stragglerTime is how long packets that were already on their way to the
+	// device are still read.
+	stragglerTime = 20 * time.Millisecond
+)
+
+// stop empties the buckets before traffic goes round them, which keeps its order.
+func (d *daemon) stop() error {
+	d.state.Store(control.Stopping)
+	var draining sync.WaitGroup
+	for _, lane := range d.way.lanes {
+		draining.Go(lane.drain)
+	}
+	draining.Wait()
+	err := d.way.Stop()
+	time.Sleep(stragglerTime)
+	return err
+}
+
+func (l *lane) drain() {
+	for _, pace := range []sched.Pace{sched.LinkSpeed, sched.Unlimited} {
+		if l.link == nil {
+			break // nothing waits
+		}
+		l.await(func(s *loop.State) bool {
+			s.Engine.Scheduler.SetPace(pace)
+			return s.Engine.Scheduler.Empty()
+		})
+	}
+	if l.closeGate != nil {
+		var closed bool
+		l.loop.Do(func(s *loop.State) { s.WhenEmpty = func() { closed = l.closeGate() } })
+		l.await(func(*loop.State) bool { return closed })
+	}
+}
+
+// await asks the loop until it is done, or for drainTime.
+func (l *lane) await(done func(*loop.State) bool) {
+	deadline := time.Now().Add(drainTime)
+	for finished := false; !finished && time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		l.loop.Do(func(s *loop.State) { finished = done(s) })
+	}
+}

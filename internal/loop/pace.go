@@ -1,0 +1,89 @@
+package loop
+
+import (
+	"time"
+
+	"github.com/weir-shaper/weir/packet"
+	"github.com/weir-shaper/weir/shaper"
+)
+
+const (
+	// shortestSleep keeps a fast link from spending its core on timers.
+	// Packets closer together than this leave in bunches.
+	shortestSleep = 50 * time.Microsecond
+	// The first rehearsal fetches the code; a few more train the branch predictor.
+	rehearsals, rehearsalMargin = 4, 3 * time.Microsecond
+)
+
+// nextExact returns the next departure to spin for, and how long before it.
+func (l *Loop) nextExact(now time.Duration) (at, lead time.Duration) {
+	if lead = l.spinner.allowance(now); l.options.Economy || lead == 0 {
+		return shaper.Never, 0
+	}
+	return l.state.Engine.Scheduler.NextExact(), lead
+}
+
+// depart returns a packet to write at once, or else when one will be due.
+func (l *Loop) depart(now time.Duration) (*packet.Packet, time.Duration) {
+	at, lead := l.nextExact(now)
+	if at <= now || at-now > lead {
+		l.measureLead(now)
+		return l.state.Engine.Dequeue(now)
+	}
+	// All work is done before the spin, so that only the write follows it.
+	p, wakeAt := l.state.Engine.Dequeue(at)
+	l.spinner.spent(now, at-now)
+	if p != nil && l.spinFrom != 0 && at-now > lead/4 {
+		now = l.rehearse(p, now, at)
+	}
+	l.measureLead(now)
+	for now < at {
+		now = Now()
+	}
+	return p, wakeAt
+}
+
+// rehearse warms the caches for writing p, as often as helps and time allows,
+// and returns the time.
+func (l *Loop) rehearse(p *packet.Packet, now, at time.Duration) time.Duration {
+	for range rehearsals {
+		began := now
+		l.device.Rehearse(p)
+		now = Now()
+		l.measureLead(now)
+		if at-now < now-began+rehearsalMargin {
+			break
+		}
+	}
+	return now
+}
+
+// measureLead tells the spinner how long it took to wake up and get ready.
+func (l *Loop) measureLead(ready time.Duration) {
+	if l.spinFrom != 0 {
+		l.spinner.wokeLate(ready - l.spinFrom)
+		l.spinFrom = 0
+	}
+}
+
+func (l *Loop) sleep(wakeAt time.Duration, descriptor int) {
+	now := Now()
+	if wakeAt <= now {
+		return
+	}
+	until := min(max(wakeAt, now+shortestSleep), l.lastBeat+tick)
+	at, lead := l.nextExact(now)
+	toSpin := at-lead <= until
+	if toSpin {
+		until = at - lead
+	}
+	if until <= now {
+		return
+	}
+	idle := wakeAt == shaper.Never && now-l.lastPacket > tick
+	expired := l.timer.sleep(until-now, descriptor, idle)
+	l.priority.slept += Now() - now
+	if expired && toSpin {
+		l.spinFrom = until
+	}
+}

@@ -1,0 +1,72 @@
+// Package nat asks the kernel's connection tracking which host is behind a
+// translated address, on a thread beside the packet loop.
+package nat
+
+import (
+	"errors"
+	"log/slog"
+	"sync"
+	"sync/atomic"
+
+	"github.com/weir-shaper/weir/classify"
+	"github.com/weir-shaper/weir/internal/loop"
+)
+
+// Resolver is a [classify.NAT] for one loop.
+type Resolver struct {
+	questions ring[classify.Key]
+	answers   ring[classify.Translation]
+	underWay  int // the loop's own count
+
+	bell    loop.Bell
+	closed  atomic.Bool
+	running sync.WaitGroup
+	tracker tracker
+}
+
+// Start returns a resolver that rings answered whenever it has an answer.
+func Start(answered loop.Bell, log *slog.Logger) (*Resolver, error) {
+	bell, err := loop.NewBell()
+	if err != nil {
+		return nil, err
+	}
+	r := &Resolver{bell: bell, tracker: tracker{log: log}}
+	r.running.Go(func() {
+		for !r.closed.Load() {
+			for key, ok := r.questions.pop(); ok; key, ok = r.questions.pop() {
+				r.answers.push(r.tracker.lookUp(key))
+				answered.Ring()
+			}
+			r.bell.Wait()
+		}
+	})
+	return r, nil
+}
+
+// Ask starts a look-up, unless too many are under way.
+func (r *Resolver) Ask(key classify.Key) bool {
+	if r.underWay == ringSize {
+		return false
+	}
+	r.underWay++
+	r.questions.push(key)
+	r.bell.Ring()
+	return true
+}
+
+// Answer returns the result of the oldest look-up, if it has ended.
+func (r *Resolver) Answer() (classify.Translation, bool) {
+	answer, ok := r.answers.pop()
+	if ok {
+		r.underWay--
+	}
+	return answer, ok
+}
+
+// Close ends the resolver. The loop must have ended.
+func (r *Resolver) Close() error {
+	r.closed.Store(true)
+	r.bell.Ring()
+	r.running.Wait()
+	return errors.Join(r.bell.Close(), r.tracker.close())
+}
