@@ -11,6 +11,8 @@ import (
 
 var errAbsent = errors.New("there is no such interface yet")
 
+const pppoeWarning = "PPPoE frames cross this interface unshaped; give the PPP interface instead, such as --interface ppp0"
+
 // reconcile makes devices and hooks as they should be, and words the first
 // change that it found.
 func (s *Steering) reconcile() (event string, err error) {
@@ -138,7 +140,7 @@ func (s *Steering) warnOfBypasses(link netlink.Link) {
 		pppoe = pppoe || port.shared.pppoe.Load() != 0
 	}
 	if pppoe {
-		s.journal.warnOnce("PPPoE frames cross this interface unshaped; give the PPP interface instead, such as --interface ppp0")
+		s.journal.warnOnce(pppoeWarning)
 	}
 	if name, found := bypassingFlowtable(link); found {
 		s.journal.warnOnce("an nftables flowtable can forward traffic past weir; delete the flowtable, or switch flow offloading off", "flowtable", name)

@@ -24,10 +24,6 @@ import (
 	"github.com/weir-shaper/weir/tun/watch"
 )
 
-// checkEvery is how often hooks are checked, as the kernel does not announce
-// the end of a tcx link.
-const checkEvery = time.Second
-
 // Options says what to take from which interface.
 type Options struct {
 	Interface string
@@ -123,7 +119,7 @@ func (s *Steering) cannotShape(err error) error {
 func (s *Steering) Start() (err error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.watcher, err = watch.Start(s.refresh, checkEvery); err != nil {
+	if s.watcher, err = watch.Start(s.refresh, s.unannounced); err != nil {
 		return fmt.Errorf("watch the interface: %w", err)
 	}
 	if _, err = s.reconcile(); err != nil && !errors.Is(err, errAbsent) {
@@ -139,6 +135,16 @@ func (s *Steering) refresh() bool {
 	event, err := s.reconcile()
 	s.journal.record(time.Now(), event, err)
 	return err == nil || errors.Is(err, errAbsent)
+}
+
+// unannounced looks for the end of a tcx link, and for what is still to be logged.
+func (s *Steering) unannounced() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	broken := func(h hook) bool { tcx, ok := h.(tcxHook); return ok && !tcx.intact() }
+	return s.journal.trouble != nil && !s.journal.told || slices.ContainsFunc(s.ports, func(port *Port) bool {
+		return broken(port.taking) || broken(port.giving) || port.shared.pppoe.Load() != 0 && !s.journal.warned[pppoeWarning]
+	})
 }
 
 // Trouble returns why traffic is not being shaped, or nil.

@@ -108,7 +108,7 @@ func (s *Steering) Start() error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	var err error
-	if s.watcher, err = watch.Start(s.refresh, 0); err != nil {
+	if s.watcher, err = watch.Start(s.refresh, nil); err != nil {
 		return fmt.Errorf("watch the routes: %w", err)
 	}
 	s.steering = true

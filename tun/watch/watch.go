@@ -15,7 +15,8 @@ const (
 	// settleTime gathers a burst of changes into one refresh.
 	settleTime = 100 * time.Millisecond
 	// retryTime separates attempts after a refresh has failed.
-	retryTime = time.Second
+	retryTime    = time.Second
+	pollInterval = 500 * time.Millisecond
 )
 
 // watchedGroups lists the notifications of each netlink protocol that matter.
@@ -38,9 +39,9 @@ type Watcher struct {
 }
 
 // Start calls refresh after each burst of changes, and again until it succeeds.
-// For changes that the kernel does not announce, it also calls it at the given
-// interval, unless that is zero.
-func Start(refresh func() bool, interval time.Duration) (*Watcher, error) {
+// For changes that the kernel does not announce, it asks unannounced twice a
+// second, unless that is nil.
+func Start(refresh, unannounced func() bool) (*Watcher, error) {
 	w := &Watcher{changes: make(chan struct{}, 1), done: make(chan struct{})}
 	w.stop = sync.OnceFunc(func() {
 		close(w.done)
@@ -55,7 +56,7 @@ func Start(refresh func() bool, interval time.Duration) (*Watcher, error) {
 			return nil, err
 		}
 	}
-	w.running.Go(func() { w.run(refresh, time.Tick(interval)) })
+	w.running.Go(func() { w.run(refresh, unannounced) })
 	return w, nil
 }
 
@@ -100,13 +101,20 @@ func (w *Watcher) pause(duration time.Duration) bool {
 	}
 }
 
-func (w *Watcher) run(refresh func() bool, ticks <-chan time.Time) {
+func (w *Watcher) run(refresh, unannounced func() bool) {
+	var ticks <-chan time.Time
+	if unannounced != nil {
+		ticks = time.Tick(pollInterval)
+	}
 	for {
 		select {
 		case <-w.done:
 			return
 		case <-w.changes:
 		case <-ticks:
+			if !unannounced() {
+				continue
+			}
 		}
 		for delay := settleTime; w.pause(delay) && !refresh(); {
 			delay = retryTime
