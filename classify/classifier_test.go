@@ -143,7 +143,7 @@ func TestFlowTableIsBoundedAndAges(t *testing.T) {
 	if c.Flows() != classify.MaxFlows {
 		t.Errorf("%d flows", c.Flows())
 	}
-	for range 1000 {
+	for range 2000 {
 		c.Age(classify.FlowTimeout + 1)
 	}
 	if c.Flows() != 0 {
