@@ -5,7 +5,7 @@ import "io"
 type checkCommand struct{ configFlags }
 
 func (*checkCommand) Help() string {
-	return `Prints each class with its rate, bucket and worst-case delay. Needs no root, and touches no device.
+	return `Prints each class of each direction with its rate, bucket and worst-case delay. Needs no root, and touches no device.
 
 Examples:
 

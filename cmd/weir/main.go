@@ -21,6 +21,8 @@ const (
 
 const description = `Shape network traffic with leaky buckets.
 
+  sudo weir run --interface eth0 --upload 20mbit --download 100mbit
+
 Exit status: 0 done, 1 failed, 2 bad flags or configuration.`
 
 type commandLine struct {
@@ -29,6 +31,7 @@ type commandLine struct {
 	Run     runCommand     `cmd:"" help:"Shape traffic until stopped. Needs root."`
 	Check   checkCommand   `cmd:"" help:"Validate a configuration and print what it works out to."`
 	Status  statusCommand  `cmd:"" help:"Show the counters and delay of each class. Needs root."`
+	Cleanup cleanupCommand `cmd:"" help:"Remove what a killed daemon left. Needs root."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 

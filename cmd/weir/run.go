@@ -12,10 +12,12 @@ import (
 type runCommand struct{ configFlags }
 
 func (*runCommand) Help() string {
-	return `Stays in the foreground and logs to standard error. On SIGTERM or Ctrl-C it sends what is queued and puts the network back as it was.
+	return `Stays in the foreground and logs to standard error. Waits for an interface that is not there yet. On SIGTERM or Ctrl-C it sends what is queued and puts the network back as it was.
 
 Examples:
 
+  sudo weir run --interface eth0 --upload 20mbit --download 100mbit
+  sudo weir run --interface wlan0 --upload 5mbit --exempt lan
   sudo weir run --route 203.0.113.0/24 --upload 20mbit
   sudo weir run --config weir.toml`
 }

@@ -11,7 +11,7 @@ type statusCommand struct {
 }
 
 func (*statusCommand) Help() string {
-	return `Counts are packets since the start. Device drops are packets that the kernel dropped because weir fell behind; forfeited is lateness that was not made up. Exits 0 only while the daemon is shaping.
+	return `Counts are packets since the start. Device drops are packets that the kernel dropped because weir fell behind; forfeited is lateness that was not made up. Exits 0 only while the daemon is shaping; while it waits, as for its interface, the reason is printed.
 
 Examples:
 

@@ -21,7 +21,7 @@ func (s *settings) readClasses(v *value) error {
 	}
 	rules := 0
 	for _, table := range tables {
-		class := classSettings{position: table.position, priority: defaultPriority}
+		class := classSettings{position: table.position, priority: defaultPriority, directions: bothDirections}
 		if err := classSection.read(&class, table); err != nil {
 			return err
 		}
@@ -39,28 +39,43 @@ func (s *settings) addClass(class classSettings) error {
 	switch {
 	case !class.name.given:
 		return class.errorf(`this class has no name; add one, such as name = "voice"`)
-	case !class.rate.given:
+	case class.rate.written == nil:
 		return class.errorf(`class %q has no rate; add one, such as rate = "2mbit" or rate = "10%%"`, class.name.value)
-	case len(s.classes) == sched.MaxClasses-1 && !class.takesAll():
-		return class.errorf("there may be %d classes, counting the one that takes all other traffic; merge or remove some", sched.MaxClasses)
 	}
-	for _, earlier := range s.classes {
-		if strings.EqualFold(earlier.name.value, class.name.value) {
-			return class.name.errorf("the class on line %d is already called %q; rename one of them", earlier.line, earlier.name.value)
+	for d := range directionCount {
+		if !class.directions.has(d) {
+			continue
 		}
-		if earlier.takesAll() {
-			return earlier.errorf("class %q has no match, so it takes all traffic and %q on line %d would get none; give it a match, or move it to the end",
-				earlier.name.value, class.name.value, class.line)
+		if err := class.checkPlaceAfter(serving(s.classes, d)); err != nil {
+			return err
 		}
 	}
 	s.classes = append(s.classes, class)
 	return nil
 }
 
+// checkPlaceAfter judges a class against those before it in one direction.
+func (c *classSettings) checkPlaceAfter(before []classSettings) error {
+	if len(before) == sched.MaxClasses-1 && !c.takesAll() {
+		return c.errorf("there may be %d classes, counting the one that takes all other traffic; merge or remove some", sched.MaxClasses)
+	}
+	for _, earlier := range before {
+		if strings.EqualFold(earlier.name.value, c.name.value) {
+			return c.name.errorf("the class on line %d is already called %q; rename one of them", earlier.line, earlier.name.value)
+		}
+		if earlier.takesAll() {
+			return earlier.errorf("class %q has no match, so it takes all traffic and %q on line %d would get none; give it a match, or move it to the end",
+				earlier.name.value, c.name.value, c.line)
+		}
+	}
+	return nil
+}
+
 func (c *classSettings) takesAll() bool { return len(c.rules) == 0 }
 
+func unprintable(r rune) bool { return !unicode.IsPrint(r) || r == utf8.RuneError }
+
 func parseName(text string) (string, error) {
-	unprintable := func(r rune) bool { return !unicode.IsPrint(r) || r == utf8.RuneError }
 	switch {
 	case text == "" || utf8.RuneCountInString(text) > maxNameLength:
 		return "", fmt.Errorf("is empty or too long; use 1 to %d characters", maxNameLength)

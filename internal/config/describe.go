@@ -19,12 +19,32 @@ import (
 // Describe returns the configuration for a person to read, in canonical units.
 func (c *Config) Describe() string {
 	var text strings.Builder
-	fmt.Fprintf(&text, "routes  %s\n", cmp.Or(spellAll(c.Routes, netip.Prefix.String), `none ("weir run" needs some)`))
-	fmt.Fprintf(&text, "pacing  %s\n", economyNames.spell(c.Economy))
-	fmt.Fprintf(&text, "upload  %s\n\n", FormatRate(c.Upload.Schedule.Rate))
-	c.Upload.describe(&text)
+	c.describeWayIn(&text)
+	fmt.Fprintf(&text, "pacing     %s\n", economyNames.spell(c.Economy))
+	for d, link := range [directionCount]*Link{upload: c.Upload, download: c.Download} {
+		if link == nil {
+			fmt.Fprintf(&text, "\n%-9s  not shaped\n", direction(d))
+			continue
+		}
+		fmt.Fprintf(&text, "\n%-9s  %s\n", direction(d), FormatRate(link.Schedule.Rate))
+		link.describe(&text)
+	}
 	fmt.Fprintf(&text, "\nDelays are for packets of up to %d bytes.\n", fullPacket)
 	return text.String()
+}
+
+func (c *Config) describeWayIn(text *strings.Builder) {
+	if len(c.Routes) > 0 {
+		fmt.Fprintf(text, "routes     %s\n", spellAll(c.Routes, netip.Prefix.String))
+		return
+	}
+	exempt := mapped(c.Exempt, netip.Prefix.String)
+	if c.ExemptLAN {
+		exempt = slices.Insert(exempt, 0, exemptLAN)
+	}
+	fmt.Fprintf(text, "interface  %s\n", cmp.Or(c.Interface, `none ("weir run" needs one, or routes)`))
+	fmt.Fprintf(text, "exempt     %s\n", cmp.Or(strings.Join(exempt, ", "), "nothing"))
+	fmt.Fprintf(text, "hooks      %s\n", clsactNames.spell(c.Clsact))
 }
 
 func (l *Link) describe(text *strings.Builder) {
@@ -76,6 +96,7 @@ func describeRule(rule classify.Rule) string {
 		{"remote_port", spellAll(rule.RemotePorts, spellRange)},
 		{"port", spellAll(rule.Ports, spellRange)},
 		{"dscp", spellAll(rule.DSCPs, dscpNames.spell)},
+		{"upload_dscp", spellAll(rule.UploadDSCPs, dscpNames.spell)},
 		{"size", spellAll(rule.Sizes, spellRange)},
 	} {
 		if part[1] != "" {

@@ -20,20 +20,39 @@ func Sections() []Section {
 // settings is the top level as written.
 type settings struct {
 	position
-	routes  []netip.Prefix
-	upload  located[shaper.Rate]
-	economy bool
-	classes []classSettings
+	attachTo located[string]
+	routes   located[[]netip.Prefix]
+	exempt   located[[]netip.Prefix]
+	rates    [directionCount]located[shaper.Rate]
+	clsact   bool
+	economy  bool
+	classes  []classSettings
 }
 
 var topSection = section[settings]{fields: []field[settings]{
 	{
-		Key{"routes", "route", "PREFIX", "Shape traffic to this IPv4 or IPv6 address or prefix. There may be several."},
-		func(s *settings, v *value) error { return readEach(&s.routes, v, parsePrefix) },
+		Key{"interface", "interface", "NAME", "Shape all that crosses this interface, such as eth0."},
+		func(s *settings, v *value) error { return s.attachTo.read(v, parseInterface) },
 	},
 	{
 		Key{"upload", "upload", "RATE", "Rate of the link for traffic that leaves, such as 20mbit."},
-		func(s *settings, v *value) error { return s.upload.read(v, parseLinkRate) },
+		func(s *settings, v *value) error { return s.rates[upload].read(v, parseLinkRate) },
+	},
+	{
+		Key{"download", "download", "RATE", "Rate of the link for traffic that arrives on the interface, such as 100mbit."},
+		func(s *settings, v *value) error { return s.rates[download].read(v, parseLinkRate) },
+	},
+	{
+		Key{"exempt", "exempt", "PREFIX", "A remote prefix that passes unshaped, or lan for the interface's own. There may be several."},
+		func(s *settings, v *value) error { return readEach(s.exempt.at(v), v, parseExemption) },
+	},
+	{
+		Key{"routes", "route", "PREFIX", "Instead of an interface: shape upload to this IPv4 or IPv6 address or prefix. There may be several."},
+		func(s *settings, v *value) error { return readEach(s.routes.at(v), v, parsePrefix) },
+	},
+	{
+		Key{"hooks", "hooks", "KIND", "auto (the default) attaches with tcx where the kernel has it; clsact always uses tc filters."},
+		func(s *settings, v *value) error { return readOne(&s.clsact, v, clsactNames.parse) },
 	},
 	{
 		Key{"pacing", "pacing", "MODE", "precise (the default) spins briefly before a departure; economy never spins."},
@@ -48,12 +67,13 @@ var topSection = section[settings]{fields: []field[settings]{
 // classSettings is a class as written.
 type classSettings struct {
 	position
-	name     located[string]
-	rate     located[rateOrShare]
-	bucket   located[sizeOrTime]
-	overflow shaper.Overflow
-	priority int
-	rules    []classify.Rule
+	name       located[string]
+	rate       directed[rateOrShare]
+	bucket     directed[sizeOrTime]
+	overflow   shaper.Overflow
+	priority   int
+	directions directionSet
+	rules      []classify.Rule
 }
 
 var classSection = section[classSettings]{example: "[[class]], with its keys on the lines below", fields: []field[classSettings]{
@@ -78,6 +98,10 @@ var classSection = section[classSettings]{example: "[[class]], with its keys on 
 		func(c *classSettings, v *value) error { return readOne(&c.priority, v, parsePriority) },
 	},
 	{
+		Key{"direction", "", "DIRECTION", "Where the class has a bucket: both (the default), upload or download."},
+		func(c *classSettings, v *value) error { return readOne(&c.directions, v, directionNames.parse) },
+	},
+	{
 		Key{"match", "", "RULES", "Rules, any of which selects the class. Without it, the class takes all other traffic."},
 		(*classSettings).readRules,
 	},
@@ -94,11 +118,11 @@ var ruleSection = section[classify.Rule]{example: `match = [{ proto = "udp", por
 		},
 	},
 	{
-		Key{"local", "", "PREFIX", "Address or prefix on this side: the source of an upload."},
+		Key{"local", "", "PREFIX", "Address or prefix on this side: the source of an upload, the destination of a download."},
 		func(r *classify.Rule, v *value) error { return readEach(&r.Local, v, parsePrefix) },
 	},
 	{
-		Key{"remote", "", "PREFIX", "Address or prefix on the far side: the destination of an upload."},
+		Key{"remote", "", "PREFIX", "Address or prefix on the far side: the destination of an upload, the source of a download."},
 		func(r *classify.Rule, v *value) error { return readEach(&r.Remote, v, parsePrefix) },
 	},
 	{
@@ -116,6 +140,10 @@ var ruleSection = section[classify.Rule]{example: `match = [{ proto = "udp", por
 	{
 		Key{"dscp", "", "MARK", "The packet's mark: EF, VA, LE, AF11 to AF43, CS0 to CS7, or 0 to 63."},
 		func(r *classify.Rule, v *value) error { return readEach(&r.DSCPs, v, parseDSCP) },
+	},
+	{
+		Key{"upload_dscp", "", "MARK", "The mark that the conversation carries on upload, for both directions."},
+		func(r *classify.Rule, v *value) error { return readEach(&r.UploadDSCPs, v, parseDSCP) },
 	},
 	{
 		Key{"size", "", "RANGE", "IP length in bytes, or a range such as 0-300."},

@@ -37,13 +37,18 @@ func (s Source) Load() (*Config, error) {
 // LoadForDaemon is Load, and also requires a way to bring traffic in.
 func (s Source) LoadForDaemon() (*Config, error) {
 	cfg, err := s.Load()
-	if err == nil && len(cfg.Routes) == 0 {
-		return nil, position{source: s.Path}.errorf(`nothing says which traffic to shape; give --route 203.0.113.0/24, or routes = ["203.0.113.0/24"] at the top of the file`)
+	if err == nil && cfg.Interface == "" && len(cfg.Routes) == 0 {
+		return nil, position{source: s.Path}.errorf(`nothing says which traffic to shape; give --interface eth0 (or --route 203.0.113.0/24), or interface = "eth0" at the top of the file`)
 	}
 	return cfg, err
 }
 
 func (s Source) applyFlags(root *value) {
+	// A flag for either way in replaces whichever the file has.
+	if len(s.Flags["interface"])+len(s.Flags["route"]) > 0 {
+		root.remove("interface")
+		root.remove("routes")
+	}
 	for _, key := range topSection.keys() {
 		flag := &value{position: position{source: "--" + key.Flag}, key: key.Name, shape: listShape}
 		for _, text := range s.Flags[key.Flag] {

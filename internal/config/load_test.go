@@ -231,6 +231,7 @@ func TestManualNamesEveryKey(t *testing.T) {
 
 func FuzzAnyFileGivesClassesOrOneLine(f *testing.F) {
 	f.Add(sample)
+	f.Add("download = '1M'\n[[class]]\nname = 1\nrate = { download = '5%' }")
 	f.Add("upload = '1M'\n[class]\nname = 1\nrate = '5pps'\nbucket = '1KiB'\nmatch.port = 0x10")
 	f.Fuzz(func(t *testing.T, text string) {
 		var cfg *Config
@@ -244,7 +245,13 @@ func FuzzAnyFileGivesClassesOrOneLine(f *testing.F) {
 			}
 			return
 		}
-		for _, c := range cfg.Upload.Schedule.Classes {
+		var all []sched.Class
+		for _, link := range []*Link{cfg.Upload, cfg.Download} {
+			if link != nil {
+				all = append(all, link.Schedule.Classes...)
+			}
+		}
+		for _, c := range all {
 			if _, worst := delays(c); c.Rate.IsZero() || c.Bucket == (shaper.Size{}) || worst < 0 {
 				t.Fatalf("unusable class:\n%s", cfg.Describe())
 			}

@@ -15,6 +15,7 @@ type names[T comparable] []struct {
 
 var (
 	economyNames  = names[bool]{{"precise", false}, {"economy", true}}
+	clsactNames   = names[bool]{{"auto", false}, {"clsact", true}}
 	overflowNames = names[shaper.Overflow]{{"drop-newest", shaper.DropNewest}, {"drop-oldest", shaper.DropOldest}}
 )
 

@@ -1,7 +1,6 @@
 package config
 
 import (
-	"net/netip"
 	"slices"
 	"strings"
 	"time"
@@ -20,27 +19,72 @@ const (
 )
 
 func (s *settings) resolve() (*Config, error) {
-	if !s.upload.given {
-		return nil, s.errorf(`the link's rate is missing; give --upload 20mbit, or upload = "20mbit" at the top of the file`)
-	}
-	upload, err := resolveLink(s.upload.value, s.classes)
-	if err != nil {
+	if err := s.checkWayIn(); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(s.routes, netip.Prefix.Compare)
-	return &Config{Routes: slices.Compact(s.routes), Economy: s.economy, Upload: upload}, nil
+	if !s.rates[upload].given && !s.rates[download].given {
+		return nil, s.errorf(`the link's rate is missing; give --upload 20mbit, --download 100mbit or both, or upload = "20mbit" at the top of the file`)
+	}
+	cfg := s.resolveWayIn()
+	cfg.Economy = s.economy
+	var err error
+	if cfg.Upload, err = s.resolveDirection(upload); err != nil {
+		return nil, err
+	}
+	if cfg.Download, err = s.resolveDirection(download); err != nil {
+		return nil, err
+	}
+	return cfg, nil
 }
 
-func resolveLink(rate shaper.Rate, classes []classSettings) (*Link, error) {
-	if err := checkReservations(rate, classes); err != nil {
+// directedClass is a class as written, with the values for one direction.
+type directedClass struct {
+	classSettings
+	rate   located[rateOrShare]
+	bucket located[sizeOrTime]
+	// sharesRate is set when the same absolute rate serves another shaped direction.
+	sharesRate bool
+}
+
+// resolveDirection returns nil for a direction that is not shaped.
+func (s *settings) resolveDirection(d direction) (link *Link, err error) {
+	if !s.rates[d].given {
+		return link, err
+	}
+	var classes []directedClass
+	for _, written := range serving(s.classes, d) {
+		class := directedClass{classSettings: written}
+		if class.rate, err = written.rate.in(d); err != nil {
+			return nil, err
+		}
+		if class.bucket, err = written.bucket.in(d); err != nil {
+			return nil, err
+		}
+		class.sharesRate = s.rates[d.opposite()].given && written.directions == bothDirections &&
+			written.rate.isPlain() && class.rate.value.percent == nil
+		classes = append(classes, class)
+	}
+	return resolveLink(d, s.rates[d].value, classes)
+}
+
+// lowerRate is the fix for reservations that are too large for a direction.
+func lowerRate(classes []directedClass) string {
+	if slices.ContainsFunc(classes, func(c directedClass) bool { return c.sharesRate }) {
+		return "give a class a rate for each direction, as in rate = { upload = ..., download = ... }"
+	}
+	return "lower a class's rate"
+}
+
+func resolveLink(d direction, rate shaper.Rate, classes []directedClass) (*Link, error) {
+	if err := checkReservations(d, rate, classes); err != nil {
 		return nil, err
 	}
 	if len(classes) == 0 || !classes[len(classes)-1].takesAll() {
-		added, err := defaultClass(rate, classes)
+		added, err := defaultClass(d, rate, classes)
 		if err != nil {
 			return nil, err
 		}
-		classes = append(slices.Clip(classes), added)
+		classes = append(classes, added)
 	}
 
 	link := &Link{Schedule: sched.Config{Rate: rate}}
@@ -62,7 +106,7 @@ func resolveLink(rate shaper.Rate, classes []classSettings) (*Link, error) {
 
 // checkReservations blames the first class that does not fit the link, with
 // rates in packets at their cheapest.
-func checkReservations(link shaper.Rate, classes []classSettings) error {
+func checkReservations(d direction, link shaper.Rate, classes []directedClass) error {
 	left := millibits(link, 0)
 	for _, class := range classes {
 		rate := class.rate.value.on(link)
@@ -75,8 +119,8 @@ func checkReservations(link shaper.Rate, classes []classSettings) error {
 			if rate.InPackets() {
 				cost += " even in the smallest packets"
 			}
-			return class.rate.errorf("the rates add up to more than the link's %s: class %q needs %s, and %s is left; lower a class's rate, or raise the link's",
-				FormatRate(link), class.name.value, cost, formatBits(left/1000))
+			return class.rate.errorf("the rates add up to more than the link's %s of %s: class %q needs %s, and %s is left; %s, or raise the link's",
+				d, FormatRate(link), class.name.value, cost, formatBits(left/1000), lowerRate(classes))
 		}
 		left -= needed
 	}
@@ -86,10 +130,10 @@ func checkReservations(link shaper.Rate, classes []classSettings) error {
 // defaultClass returns the class for all other traffic, with the rate that is
 // not reserved. Rates in packets count as full packets, but as that is a
 // guess, they never cause a refusal.
-func defaultClass(link shaper.Rate, classes []classSettings) (classSettings, error) {
+func defaultClass(d direction, link shaper.Rate, classes []directedClass) (directedClass, error) {
 	least := millibits(link, 0) * minDefaultPercent / 100
 	leftAtBest, leftAtWorst := millibits(link, 0), millibits(link, 0)
-	added := classSettings{priority: defaultPriority}
+	added := directedClass{classSettings: classSettings{priority: defaultPriority}}
 	for _, class := range classes {
 		if strings.EqualFold(class.name.value, defaultClassName) {
 			return added, class.name.errorf("%q is the name of the class that is added for all other traffic; rename this one, or end the file with a class that has no match", defaultClassName)
@@ -97,8 +141,8 @@ func defaultClass(link shaper.Rate, classes []classSettings) (classSettings, err
 		rate := class.rate.value.on(link)
 		leftAtWorst -= millibits(rate, fullPacket)
 		if leftAtBest -= millibits(rate, 0); leftAtBest < least {
-			return added, class.rate.errorf("class %q leaves %s for all other traffic, which needs %d%% of the link (%s); lower a class's rate, or end the file with a class that has no match",
-				class.name.value, formatBits(leftAtBest/1000), minDefaultPercent, formatBits(least/1000))
+			return added, class.rate.errorf("class %q leaves %s for all other %s traffic, which needs %d%% of the link (%s); %s, or end the file with a class that has no match",
+				class.name.value, formatBits(leftAtBest/1000), d, minDefaultPercent, formatBits(least/1000), lowerRate(classes))
 		}
 		added.position = class.position
 	}
@@ -107,7 +151,7 @@ func defaultClass(link shaper.Rate, classes []classSettings) (classSettings, err
 	return added, nil
 }
 
-func (c *classSettings) resolve(link shaper.Rate) (sched.Class, error) {
+func (c *directedClass) resolve(link shaper.Rate) (sched.Class, error) {
 	rate := c.rate.value.on(link)
 	bucket := defaultBucket(rate)
 	if c.bucket.given {

@@ -1,6 +1,9 @@
 package config
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 type shape uint8
 
@@ -34,6 +37,12 @@ func (v *value) set(child *value) {
 	}
 	v.byKey[child.key] = child
 	v.items = append(v.items, child)
+}
+
+// remove takes a key out of a table.
+func (v *value) remove(key string) {
+	delete(v.byKey, key)
+	v.items = slices.DeleteFunc(v.items, func(item *value) bool { return item.key == key })
 }
 
 // list returns the items of a list. Any other value is a list of one.
@@ -91,6 +100,11 @@ type located[T any] struct {
 }
 
 func (l *located[T]) read(v *value, parse func(string) (T, error)) error {
+	return readOne(l.at(v), v, parse)
+}
+
+// at notes that the setting is given as v, and returns where to store it.
+func (l *located[T]) at(v *value) *T {
 	l.position, l.given = v.position, true
-	return readOne(&l.value, v, parse)
+	return &l.value
 }

@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -37,24 +38,50 @@ func namespacePrefix() (string, error) {
 	return fmt.Sprintf("net%d-", namespace.Ino), nil
 }
 
-// findDaemon returns the socket in directory of the only live daemon in the
+// listSockets returns the default sockets in directory that belong to the
 // caller's network namespace.
-func findDaemon(directory string) (string, error) {
+func listSockets(directory string) (paths []string, err error) {
 	prefix, err := namespacePrefix()
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	entries, err := os.ReadDir(directory)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return "", unreachable(directory, err)
+		return nil, unreachable(directory, err)
 	}
-	var live []string
 	for _, entry := range entries {
-		path := filepath.Join(directory, entry.Name())
-		if strings.HasPrefix(entry.Name(), prefix) && strings.HasSuffix(path, socketSuffix) && !isAbandoned(path) {
-			live = append(live, path)
+		if name := entry.Name(); entry.Type() == fs.ModeSocket && strings.HasPrefix(name, prefix) && strings.HasSuffix(name, socketSuffix) {
+			paths = append(paths, filepath.Join(directory, name))
 		}
 	}
+	return paths, nil
+}
+
+// Cleanup removes the default sockets that killed daemons left in the caller's
+// network namespace.
+func Cleanup() error { return removeAbandoned(defaultDirectory) }
+
+func removeAbandoned(directory string) error {
+	paths, err := listSockets(directory)
+	for _, path := range paths {
+		if !isAbandoned(path) {
+			continue
+		}
+		if failed := os.Remove(path); !errors.Is(failed, fs.ErrNotExist) {
+			err = errors.Join(err, failed)
+		}
+	}
+	return err
+}
+
+// findDaemon returns the socket in directory of the only live daemon in the
+// caller's network namespace.
+func findDaemon(directory string) (string, error) {
+	paths, err := listSockets(directory)
+	if err != nil {
+		return "", err
+	}
+	live := slices.DeleteFunc(paths, isAbandoned)
 	switch len(live) {
 	case 0:
 		return "", errors.New(`no daemon is running in this network namespace; start one with "weir run", or name its socket with --socket`)

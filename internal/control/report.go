@@ -14,9 +14,16 @@ import (
 // Err returns nil if the daemon is shaping, and otherwise says what it does.
 func (s Status) Err() error {
 	if s.State != Shaping {
-		return fmt.Errorf("the daemon is not shaping: it is %s", s.State)
+		return fmt.Errorf("the daemon is not shaping: it is %s", s.stateWithReason())
 	}
 	return nil
+}
+
+func (s Status) stateWithReason() string {
+	if s.Reason == "" {
+		return string(s.State)
+	}
+	return fmt.Sprintf("%s (%s)", s.State, s.Reason)
 }
 
 // WriteJSON writes the status for a program to read.
@@ -29,7 +36,7 @@ func (s Status) WriteJSON(w io.Writer) error {
 // WriteTable writes the status for a person to read.
 func (s Status) WriteTable(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "state: %s\n", s.State)
+	fmt.Fprintf(table, "state: %s\n", s.stateWithReason())
 	s.Upload.writeRows(table, "upload")
 	s.Download.writeRows(table, "download")
 	return table.Flush()
