@@ -44,16 +44,20 @@ func TestEveryExamplePassesCheck(t *testing.T) {
 func TestCheckWorksOutRatesBucketsAndDelays(t *testing.T) {
 	wantOutput(t, "check --config "+example,
 		// 40 ms at 250 kB/s is 10 kB, and 1480 bytes more take 5.92 ms.
-		"voice 2mbit 10kB 40ms 45.92ms drop-oldest 0 dscp EF or proto udp and local_port 10000-20000 and size 0-300",
+		"voice 2mbit 10kB 40ms 45.92ms drop-oldest 0 upload_dscp EF or proto udp and local_port 10000-20000 and size 0-300",
 		"signalling 500kbit 64kB 1.02s",
 		"ping 50pps 20packets 400ms 400ms drop-newest 4 proto icmp default",
 		// 20 - 2 - 0.5 - 50 × 0.012 Mbit/s
-		"default 16.9mbit 105.625kB 50ms")
+		"default 16.9mbit 105.625kB 50ms",
+		// 100 - 2 - 1 - 0.6 Mbit/s
+		"download 100mbit CLASS", "signalling 1mbit 64kB 512ms", "default 96.4mbit 602.5kB 50ms")
 }
 
 func TestFlagsAloneAreAConfiguration(t *testing.T) {
 	wantOutput(t, "check --upload 1MB/s --route 192.0.2.1 --route 2001:db8::/32 --pacing economy",
 		"routes 192.0.2.1/32, 2001:db8::/32 pacing economy upload 8mbit")
+	wantOutput(t, "check --interface eth0 --download 8M --exempt 10.0.0.0/8 --exempt lan --hooks clsact",
+		"interface eth0 exempt lan, 10.0.0.0/8 hooks clsact", "upload not shaped download 8mbit")
 }
 
 func TestVersionNamesTheProgram(t *testing.T) {
@@ -77,6 +81,7 @@ func TestErrorsAreOneLineWithTheRightExitStatus(t *testing.T) {
 		{"check --config= --upload 1mbit", "--config is empty", exitBadInput},
 		{"check --config .", "is a directory", exitBadInput},
 		{"run --upload 1mbit", "--route", exitBadInput},
+		{"check --upload 1M --interface eth0 --route ::/0", "keep one", exitBadInput},
 		{"status --socket absent.sock", "no daemon is listening at absent.sock", exitFailed},
 	} {
 		stdout, stderr, exitStatus := weir(test.arguments)
@@ -107,10 +112,10 @@ func TestStatusShowsEachClass(t *testing.T) {
 }
 
 func TestStatusFailsUnlessShaping(t *testing.T) {
-	for _, state := range []control.State{control.Starting, control.Stopping} {
-		serveStatus(t, control.Status{State: state})
+	for _, state := range []control.State{control.Starting, control.Waiting, control.Stopping} {
+		serveStatus(t, control.Status{State: state, Reason: "no ppp0"})
 		stdout, stderr, exitStatus := weir("status --json --socket weir.sock")
-		if exitStatus != exitFailed || !json.Valid([]byte(stdout)) || !strings.Contains(stderr, string(state)) {
+		if exitStatus != exitFailed || !json.Valid([]byte(stdout)) || !strings.Contains(stderr, string(state)+" (no ppp0)") {
 			t.Errorf("while %s: exit %d, output %q, error %q", state, exitStatus, stdout, stderr)
 		}
 	}

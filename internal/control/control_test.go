@@ -171,3 +171,17 @@ func TestClientFindsTheOnlyLiveDaemonOfItsNamespace(t *testing.T) {
 	_, err = findDaemon(".")
 	wantError(t, err, "--socket "+named("a")+" or --socket "+named("b"))
 }
+
+func TestCleanupRemovesOnlyDeadSocketsOfItsNamespace(t *testing.T) {
+	t.Chdir(t.TempDir())
+	live := filepath.Base(must(DefaultPath("live")))
+	serveAt(t, live)
+	leaveStale(filepath.Base(must(DefaultPath("killed"))))
+	leaveStale("net1-elsewhere.sock")
+	if err := removeAbandoned("."); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := must(filepath.Glob("*")), []string{"net1-elsewhere.sock", live}; !reflect.DeepEqual(got, want) {
+		t.Errorf("left %q, want %q", got, want)
+	}
+}
