@@ -159,9 +159,7 @@ func (r *routesLab) wantRefusal(config string, texts ...string) {
 
 func (r *routesLab) kill() {
 	r.t.Helper()
-	if err := r.daemon.Signal(os.Kill); err != nil {
-		r.t.Fatal(err)
-	}
+	r.signal(os.Kill)
 	if r.daemon.Wait() == nil {
 		r.t.Fatal("weir survived SIGKILL")
 	}

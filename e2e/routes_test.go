@@ -152,11 +152,7 @@ func TestRoutesFailOpenAndTheNextStartClearsUp(t *testing.T) {
 	before := r.state()
 	r.start(routesToAnywhere)
 	r.kill()
-	for _, server := range []netip.Addr{lab.Server4, lab.Server6} {
-		if err := r.ping(r.Client, server); err != nil {
-			t.Errorf("after the kill: %v", err)
-		}
-	}
+	r.wantServerReached()
 	r.start(routesToServer)
 	r.wantServerShaped()
 	r.stop(r.daemon)

@@ -25,7 +25,7 @@ func (s *Steering) checkUnclaimed() error {
 	}
 	for _, other := range claims {
 		for _, prefix := range s.prefixes {
-			if prefix.Overlaps(toPrefix(other.Dst)) {
+			if other.Table != s.table(claimTable) && prefix.Overlaps(toPrefix(other.Dst)) {
 				return fmt.Errorf("cannot route %s: another weir is already shaping %s; stop it, or choose routes that do not overlap", prefix, other.Dst)
 			}
 		}

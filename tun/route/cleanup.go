@@ -10,6 +10,9 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// tunEncapsulation is netlink's word for ARPHRD_NONE.
+const tunEncapsulation = "none"
+
 // Cleanup removes the rules, routes and nftables tables of daemons that are
 // gone from this network namespace, and restores the settings that they
 // changed. It leaves running daemons alone.
@@ -38,7 +41,9 @@ func abandoned(table int, links map[int]*netlink.LinkAttrs) bool {
 }
 
 func removeAbandonedRules(links map[int]*netlink.LinkAttrs) (err error) {
-	present := slices.Collect(maps.Values(links))
+	// A dead device's name may have passed to one of another kind, such as the
+	// TAP device of a daemon that attaches.
+	present := slices.DeleteFunc(slices.Collect(maps.Values(links)), func(link *netlink.LinkAttrs) bool { return link.EncapType != tunEncapsulation })
 	for _, family := range bothFamilies {
 		rules, failed := listRules(family)
 		err = errors.Join(err, failed)

@@ -3,7 +3,6 @@ package route
 import (
 	"errors"
 	"maps"
-	"net"
 	"net/netip"
 	"slices"
 
@@ -15,7 +14,7 @@ import (
 // without an IPv4 address. It is local anyway, and never picked as a source.
 var deviceAddress = netip.MustParsePrefix("127.255.255.254/32")
 
-// syncDevice keeps the device up, large enough, and forwarding what weir writes.
+// syncDevice keeps the device large enough, and forwarding what weir writes.
 func (s *Steering) syncDevice(entries []entry) (changed bool, err error) {
 	link, err := netlink.LinkByIndex(s.device.Index())
 	if err != nil {
@@ -25,9 +24,9 @@ func (s *Steering) syncDevice(entries []entry) (changed bool, err error) {
 	for _, e := range entries {
 		mtu = max(mtu, e.tuning.mtu)
 	}
-	if link.Attrs().MTU < mtu || link.Attrs().Flags&net.FlagUp == 0 {
+	if link.Attrs().MTU < mtu {
 		changed = true
-		if err := errors.Join(netlink.LinkSetMTU(link, mtu), netlink.LinkSetUp(link)); err != nil {
+		if err := netlink.LinkSetMTU(link, mtu); err != nil {
 			return false, err
 		}
 	}

@@ -53,9 +53,10 @@ func (s *Steering) syncReversePath(n *network, entries []entry) (changed bool, e
 		if err != nil {
 			return false, err
 		}
-		if did {
-			changed = true
-			s.log.Info("rp_filter is loose instead of strict while weir runs", "interface", n.links[link].Name)
+		changed = changed || did
+		if name := n.links[link].Name; did && !s.announced[name] {
+			s.announced[name] = true
+			s.log.Info("rp_filter is loose instead of strict while weir runs", "interface", name)
 		}
 	}
 	return changed, nil

@@ -4,7 +4,7 @@
 // from the device to a private table. That table mirrors the main table within
 // the prefixes, with the device as each next hop. What weir writes back skips
 // the rule and is forwarded by the main table. When the device vanishes its
-// routes go with it, and traffic flows unshaped.
+// routes go with it, and traffic flows unshaped until it is made again.
 //
 // All state is kept in the network namespace itself, under numbers derived from
 // the device's index, so that leftovers are known by their missing device.
@@ -16,7 +16,6 @@ import (
 	"log/slog"
 	"net/netip"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -30,6 +29,14 @@ const (
 	leastDeviceMTU = 1500
 	// setupPatience is how long a start waits for another one to finish.
 	setupPatience = 10 * time.Second
+	setupLock     = "routes"
+)
+
+// Names of the steps of reconcile that others refer to.
+const (
+	deviceStep      = "device"
+	reversePathStep = "rp_filter"
+	routesStep      = "routes"
 )
 
 // Steering owns a device and all that leads traffic into it.
@@ -46,6 +53,11 @@ type Steering struct {
 	mirrored []entry
 	// loosened maps an interface index to the rp_filter value to restore.
 	loosened map[int]int
+	// announced holds the interfaces, by name, whose loosening is in the log.
+	announced map[string]bool
+	// claimsLapsed is set from the loss of the device until all is set up again.
+	claimsLapsed bool
+	lastLogged   time.Time
 }
 
 // Open claims the prefixes, clears what a killed daemon left, prepares a device
@@ -56,7 +68,7 @@ func Open(prefixes []netip.Prefix, log *slog.Logger) (*Steering, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Steering{device: device, prefixes: outermost(prefixes), log: log, loosened: map[int]int{}}
+	s := &Steering{device: device, prefixes: outermost(prefixes), log: log, loosened: map[int]int{}, announced: map[string]bool{}}
 	if err := s.prepare(); err != nil {
 		// The cause is the one line that the user needs.
 		if undone := s.Close(); undone != nil {
@@ -68,7 +80,7 @@ func Open(prefixes []netip.Prefix, log *slog.Logger) (*Steering, error) {
 }
 
 func (s *Steering) prepare() error {
-	lock, err := claim.Take(s.device.Index(), "routes", setupPatience)
+	lock, err := claim.Take(s.device.Index(), setupLock, setupPatience)
 	if err != nil {
 		return fmt.Errorf("wait for another daemon to finish starting: %w", err)
 	}
@@ -114,22 +126,6 @@ func (s *Steering) Start() error {
 	s.steering = true
 	_, err = s.reconcile()
 	return err
-}
-
-// refresh runs after each change in the namespace, and reports success.
-func (s *Steering) refresh() bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if !s.steering {
-		return true
-	}
-	changed, err := s.reconcile()
-	if s.trouble = err; err != nil {
-		s.log.Error("cannot bring the steering up to date", "error", err)
-	} else if len(changed) > 0 {
-		s.log.Info("the network changed: steering brought up to date", "updated", strings.Join(changed, ", "))
-	}
-	return err == nil
 }
 
 // Trouble returns why traffic may not be reaching the device, or nil.
@@ -179,11 +175,11 @@ func (s *Steering) reconcile() (changed []string, err error) {
 		name string
 		sync func() (bool, error)
 	}{
-		{"device", func() (bool, error) { return s.syncDevice(mirrored) }},
+		{deviceStep, func() (bool, error) { return s.syncDevice(mirrored) }},
 		{"claims", s.syncClaims},
 		{"nftables", s.syncUntracked},
-		{"rp_filter", func() (bool, error) { return s.syncReversePath(network, mirrored) }},
-		{"routes", func() (bool, error) { return s.syncMirror(mirrored) }},
+		{reversePathStep, func() (bool, error) { return s.syncReversePath(network, mirrored) }},
+		{routesStep, func() (bool, error) { return s.syncMirror(mirrored) }},
 		{"rules", s.syncRules},
 	}
 	for _, step := range steps {
