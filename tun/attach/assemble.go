@@ -20,6 +20,7 @@ const (
 	skbVLANProtocol = 28
 	skbPriority     = 32
 	skbTCIndex      = 44
+	skbScratch      = 48 // cb[0]
 	skbGSOSize      = 176
 )
 
@@ -112,6 +113,14 @@ func stackHalf(offset int16) argument {
 // move copies a value in memory, through R0.
 func (p *program) move(to asm.Register, toOffset int16, from asm.Register, fromOffset int16, size asm.Size) {
 	p.add(asm.LoadMem(asm.R0, from, fromOffset, size), asm.StoreMem(to, toOffset, asm.R0, size))
+}
+
+// fetchAdd adds a register to a word atomically, and leaves the old word in the register.
+func fetchAdd(word int16, r asm.Register) asm.Instruction {
+	instruction := asm.FetchAdd.Mem(wordsBase, r, asm.DWord, word)
+	// Without this, cilium/ebpf v0.22 encodes a plain add.
+	instruction.Constant = unix.BPF_ADD | unix.BPF_FETCH
+	return instruction
 }
 
 // redirect ends the program by sending the packet to the interface named in a word.

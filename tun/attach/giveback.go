@@ -30,6 +30,8 @@ func (port *Port) loadGiver() (*ebpf.Program, error) {
 	var flags int32
 	if port.ingress {
 		flags = unix.BPF_F_INGRESS
+		// A redirect to ingress clears the priority; the taker puts it back from here.
+		p.move(skb, skbScratch, skb, skbPriority, asm.Word)
 	}
 	p.redirect(wordTarget, flags)
 	p.verdict("drop", verdictDrop)

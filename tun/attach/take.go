@@ -80,8 +80,11 @@ func (t taker) passReturning() {
 		asm.LoadMem(asm.R1, skb, skbTCIndex, asm.Word),
 		asm.JNE.Imm(asm.R1, t.port.tag, "fresh"),
 		asm.StoreMem(skb, skbTCIndex, asm.R0, asm.Word),
-		asm.Ja.Label("next"),
 	)
+	if t.port.ingress {
+		t.move(skb, skbPriority, skb, skbScratch, asm.Word)
+	}
+	t.add(asm.Ja.Label("next"))
 	t.label("fresh")
 }
 
@@ -245,7 +248,7 @@ func (t taker) take() {
 	t.label("take")
 	t.add(
 		asm.Mov.Imm(asm.R1, 1),
-		asm.FetchAdd.Mem(wordsBase, asm.R1, asm.DWord, wordGate),
+		fetchAdd(wordGate, asm.R1),
 		asm.JSLT.Imm(asm.R1, 0, "next"),
 		asm.StoreMem(asm.RFP, stackFrame+frameNumber, asm.R1, asm.Word),
 		asm.StoreImm(asm.RFP, stackFrame+frameSeal, seal, asm.Half),
