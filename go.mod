@@ -11,7 +11,7 @@ require (
 	github.com/google/nftables v0.3.0
 	github.com/guptarohit/asciigraph v0.10.0
 	github.com/jedib0t/go-pretty/v6 v6.10.0
-	github.com/mdlayher/netlink v1.11.2
+	github.com/mdlayher/netlink v1.9.0 // v1.11.2 never returns from a conntrack query that finds its connection
 	github.com/pelletier/go-toml/v2 v2.4.3
 	github.com/prometheus/procfs v0.23.0
 	github.com/songgao/water v0.0.0-20200317203138-2b4b6d7c09d8
