@@ -9,7 +9,13 @@ import (
 	"github.com/vishvananda/netlink"
 )
 
-var errAbsent = errors.New("there is no such interface yet")
+var (
+	errAbsent = errors.New("there is no such interface yet")
+	errDown   = errors.New("it is down")
+)
+
+// awaited reports whether trouble ends with a change that the kernel announces.
+func awaited(trouble error) bool { return errors.Is(trouble, errAbsent) || errors.Is(trouble, errDown) }
 
 const pppoeWarning = "PPPoE frames cross this interface unshaped; give the PPP interface instead, such as --interface ppp0"
 
@@ -47,6 +53,10 @@ func (s *Steering) reconcile() (event string, err error) {
 		}
 	}
 	s.warnOfBypasses(link)
+	if link.Attrs().Flags&net.FlagUp == 0 {
+		// The hooks are ready for its first packet. All steps of a reconnect share one log line.
+		return event, errDown
+	}
 	return event, nil
 }
 

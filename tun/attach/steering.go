@@ -122,7 +122,7 @@ func (s *Steering) Start() (err error) {
 	if s.watcher, err = watch.Start(s.refresh, s.unannounced); err != nil {
 		return fmt.Errorf("watch the interface: %w", err)
 	}
-	if _, err = s.reconcile(); err != nil && !errors.Is(err, errAbsent) {
+	if _, err = s.reconcile(); err != nil && !awaited(err) {
 		return s.cannotShape(err)
 	}
 	s.journal.start(err)
@@ -134,7 +134,7 @@ func (s *Steering) refresh() bool {
 	defer s.mu.Unlock()
 	event, err := s.reconcile()
 	s.journal.record(time.Now(), event, err)
-	return err == nil || errors.Is(err, errAbsent)
+	return err == nil || awaited(err)
 }
 
 // unannounced looks for the end of a tcx link, and for what is still to be logged.
