@@ -74,6 +74,9 @@ func Up(modem Modem) (*Lab, error) {
 	return l, nil
 }
 
+// Plug joins router and modem again, after the router's wan was deleted, replaced or set down.
+func (l *Lab) Plug() error { return l.script("plug") }
+
 // Down kills what still runs in the lab, and removes it.
 func (l *Lab) Down() error {
 	return errors.Join(l.script("down"), os.RemoveAll(l.Dir))

@@ -29,13 +29,15 @@ type Bulk struct {
 	Destination netip.AddrPort
 	// Congestion names the congestion control; "cubic" by default, whatever the machine's is.
 	Congestion string
+	// Fetch makes the data flow back to From, as a download behind NAT does.
+	Fetch bool
 }
 
-// Connect returns the two ends of the flow. The caller closes both.
+// Connect returns the sending and the receiving end of the flow. The caller closes both.
 func (b Bulk) Connect(ctx context.Context) (from, to net.Conn, err error) {
 	var listener net.Listener
 	if err := b.To.Do(func() (err error) {
-		listener, err = new(net.ListenConfig).Listen(ctx, "tcp", b.Destination.String())
+		listener, err = (&net.ListenConfig{Control: b.setCongestion}).Listen(ctx, "tcp", b.Destination.String())
 		return err
 	}); err != nil {
 		return nil, nil, err
@@ -51,6 +53,9 @@ func (b Bulk) Connect(ctx context.Context) (from, to net.Conn, err error) {
 	}
 	if to, err = listener.Accept(); err != nil {
 		return nil, nil, errors.Join(err, from.Close())
+	}
+	if b.Fetch {
+		return to, from, nil
 	}
 	return from, to, nil
 }
