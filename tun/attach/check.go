@@ -2,11 +2,9 @@ package attach
 
 import (
 	"fmt"
-	"os"
 	"slices"
 	"strings"
 
-	"github.com/google/nftables"
 	"github.com/vishvananda/netlink"
 )
 
@@ -44,27 +42,4 @@ func portsOf(bridge netlink.Link) string {
 		return "it has none yet"
 	}
 	return strings.Join(names, " or ")
-}
-
-// carriesPPPoE reports whether the kernel runs a PPPoE session over the interface.
-func carriesPPPoE(name string) bool {
-	sessions, _ := os.ReadFile("/proc/net/pppoe") // absent without the module
-	return slices.Contains(strings.Fields(string(sessions)), name)
-}
-
-// bypassingFlowtable names an nftables flowtable that can forward traffic round
-// the interface's hooks: in hardware, or straight to the device below it.
-func bypassingFlowtable(link netlink.Link) (name string, found bool) {
-	stacked := link.Type() == "vlan" || link.Attrs().EncapType == "ppp" || link.Attrs().EncapType == "ipip"
-	conn := &nftables.Conn{}
-	tables, _ := conn.ListTables() // none without nftables
-	for _, table := range tables {
-		flowtables, _ := conn.ListFlowtables(table)
-		for _, flowtable := range flowtables {
-			if stacked || flowtable.Flags&nftables.FlowtableFlagsHWOffload != 0 {
-				return table.Name + " " + flowtable.Name, true
-			}
-		}
-	}
-	return "", false
 }
