@@ -81,7 +81,9 @@ func (s frameSocket) carry(t *testing.T, to frameSocket, frame []byte, copies in
 	return arrived
 }
 
-func (s frameSocket) carryAll(t *testing.T, to frameSocket, frame []byte, copies int) error {
+// carryThree checks that three copies of a frame all arrive unchanged.
+func (s frameSocket) carryThree(t *testing.T, to frameSocket, frame []byte) error {
+	const copies = 3
 	t.Helper()
 	if arrived := s.carry(t, to, frame, copies); arrived != copies {
 		return fmt.Errorf("%d of %d frames arrived unchanged: % x", arrived, copies, frame[:40])
@@ -144,8 +146,8 @@ func TestAttachShapesTaggedFramesAndKeepsTheirTags(t *testing.T) {
 		} {
 			for _, version := range []int{4, 6} {
 				frame := slices.Concat(frameAddresses, tags, udpPacket(t, version, streamPort))
-				a.wantCounted("stream", tally{6, 3}, func() error {
-					return errors.Join(client.carryAll(t, modem, frame, 3), router.carryAll(t, modem, frame, 3), modem.carryAll(t, client, frame, 3))
+				a.wantCounted(tally{6, 3}, func() error {
+					return errors.Join(client.carryThree(t, modem, frame), router.carryThree(t, modem, frame), modem.carryThree(t, client, frame))
 				})
 			}
 		}
@@ -160,7 +162,7 @@ func TestAttachPassesPPPoEAndNamesTheRemedy(t *testing.T) {
 	const versionAndType, session, pppIPv4 = 0x1100, 1, 0x21 // RFC 2516, RFC 1332
 	ip := udpPacket(t, 4, streamPort)[2:]
 	frame := slices.Concat(frameAddresses, words(unix.ETH_P_PPP_SES, versionAndType, session, uint16(2+len(ip)), pppIPv4), ip)
-	must(t, errors.Join(client.carryAll(t, modem, frame, 3), modem.carryAll(t, client, frame, 3)))
+	must(t, errors.Join(client.carryThree(t, modem, frame), modem.carryThree(t, client, frame)))
 	a.awaitLog("--interface ppp0")
 }
 
@@ -188,7 +190,7 @@ func TestAttachNeverStarvesControlTrafficYetLimitsIt(t *testing.T) {
 			for _, ends := range [][2]frameSocket{{client, modem}, {modem, client}} {
 				from, to := ends[0], ends[1]
 				from.carry(t, to, filler, 50)
-				must(t, from.carryAll(t, to, frame, 3))
+				must(t, from.carryThree(t, to, frame))
 				despiteStalls(t, func() error {
 					start := time.Now()
 					arrived := from.carry(t, to, frame, flood)

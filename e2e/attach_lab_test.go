@@ -114,12 +114,12 @@ func oneWay(download bool, packets int64) tally {
 	return tally{upload: packets}
 }
 
-// counted checks how many packets a class receives while send runs.
-func (a *attachLab) counted(class string, want tally, send func() error) error {
+// counted checks how many packets the class "stream" receives while send runs.
+func (a *attachLab) counted(want tally, send func() error) error {
 	a.t.Helper()
 	read := func() tally {
 		status := labtest.Status(a.t, a.daemon)
-		return tally{status.Upload.Class(class).ReceivedPackets, status.Download.Class(class).ReceivedPackets}
+		return tally{status.Upload.Class("stream").ReceivedPackets, status.Download.Class("stream").ReceivedPackets}
 	}
 	before := read()
 	if err := send(); err != nil {
@@ -127,14 +127,14 @@ func (a *attachLab) counted(class string, want tally, send func() error) error {
 	}
 	after := read()
 	if got := (tally{after.upload - before.upload, after.download - before.download}); got != want {
-		return fmt.Errorf("class %s received %+v, want %+v", class, got, want)
+		return fmt.Errorf("the class received %+v, want %+v", got, want)
 	}
 	return nil
 }
 
-func (a *attachLab) wantCounted(class string, want tally, send func() error) {
+func (a *attachLab) wantCounted(want tally, send func() error) {
 	a.t.Helper()
-	despiteStalls(a.t, func() error { return a.counted(class, want, send) })
+	despiteStalls(a.t, func() error { return a.counted(want, send) })
 }
 
 // burst sends packets of one size at once. All must arrive, in order, and no sooner than gap apart.
@@ -165,7 +165,7 @@ func (a *attachLab) limited(paths ...path) (err error) {
 func (a *attachLab) wantShaped(paths ...path) {
 	a.t.Helper()
 	for _, p := range paths {
-		a.wantCounted("stream", oneWay(p.download, burstPackets), func() error { return a.limited(p) })
+		a.wantCounted(oneWay(p.download, burstPackets), func() error { return a.limited(p) })
 	}
 }
 
@@ -173,7 +173,7 @@ func (a *attachLab) wantShaped(paths ...path) {
 func (a *attachLab) wantPassing(paths ...path) {
 	a.t.Helper()
 	for _, p := range paths {
-		a.wantCounted("stream", tally{}, func() error { return a.burst(p, 200, 0) })
+		a.wantCounted(tally{}, func() error { return a.burst(p, 200, 0) })
 	}
 }
 

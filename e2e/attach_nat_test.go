@@ -109,7 +109,7 @@ func TestAttachLeavesMasqueradeAndReversePathFiltersWorking(t *testing.T) {
 			a.onRouter(fmt.Sprintf("for f in /proc/sys/net/ipv4/conf/*/rp_filter; do echo %d >$f; done", mode))
 			for i, client := range clients {
 				c := a.callOut(client, 0)
-				a.wantCounted("stream", tally{1, 1}, func() error { return c.exchange(100) })
+				a.wantCounted(tally{1, 1}, func() error { return c.exchange(100) })
 				if c.callerSeenAs.Addr() != wanAddresses[i] {
 					t.Errorf("rp_filter %d: the server saw %v", mode, c.callerSeenAs)
 				}
@@ -128,12 +128,12 @@ func TestAttachKnowsTheHostAndPortBehindNAT(t *testing.T) {
 			for i, other := range clients {
 				chosen := a.callOut(other.Next(), 5555)
 				// Each attempt has a new flow, whose very first packets count.
-				a.wantCounted("stream", tally{1, 1}, func() error {
+				a.wantCounted(tally{1, 1}, func() error {
 					chosen.callee = listenUDP(t, a.Server, servers[i], 0)
 					chosen.number = netip.MustParseAddrPort(chosen.callee.LocalAddr().String())
 					return chosen.exchange(100)
 				})
-				a.wantCounted("stream", tally{}, func() error { return a.callOut(other, 0).exchange(100) })
+				a.wantCounted(tally{}, func() error { return a.callOut(other, 0).exchange(100) })
 
 				// The NAT knows a connection from outside only once its first packet has passed,
 				// so the opening packets of its download go by the router's address.
@@ -142,7 +142,7 @@ func TestAttachKnowsTheHostAndPortBehindNAT(t *testing.T) {
 					must(t, inward.exchange(100))
 					time.Sleep(10 * ms)
 				}
-				a.wantCounted("stream", tally{1, 1}, func() error { return inward.exchange(100) })
+				a.wantCounted(tally{1, 1}, func() error { return inward.exchange(100) })
 			}
 		})
 	}
@@ -153,8 +153,8 @@ func TestAttachKnowsWhoPingsFromBehindNAT(t *testing.T) {
 	a := newAttachLab(t, homeFirewall)
 	a.attach(bothWays + classMatching("local = ['192.168.1.3', 'fd00:1::3']"))
 	for i, other := range clients {
-		a.wantCounted("stream", tally{1, 1}, func() error { return a.ping(a.Client, servers[i], "-I", other.Next().String()) })
-		a.wantCounted("stream", tally{}, func() error { return a.ping(a.Client, servers[i], "-I", other.String()) })
+		a.wantCounted(tally{1, 1}, func() error { return a.ping(a.Client, servers[i], "-I", other.Next().String()) })
+		a.wantCounted(tally{}, func() error { return a.ping(a.Client, servers[i], "-I", other.String()) })
 	}
 }
 
@@ -166,7 +166,7 @@ func TestAttachKeepsTheFragmentsOfASIPDatagramInItsClass(t *testing.T) {
 			a.attach(bothWays + classMatching("proto = 'udp', local_port = 5060"))
 			for _, client := range clients {
 				c := a.callOut(client, 5060)
-				a.wantCounted("stream", tally{3, 3}, func() error { return c.exchange(4000) })
+				a.wantCounted(tally{3, 3}, func() error { return c.exchange(4000) })
 			}
 		})
 	}
@@ -182,8 +182,8 @@ func TestAttachClassifiesDownloadsByTheMarkOfTheirUpload(t *testing.T) {
 			marked, pretending := a.callOut(client, 0), a.callOut(client, 0)
 			markWith(t, marked.caller, expedited)
 			markWith(t, pretending.callee, expedited)
-			a.wantCounted("stream", want, func() error { return marked.exchange(100) })
-			a.wantCounted("stream", tally{}, func() error { return pretending.exchange(100) })
+			a.wantCounted(want, func() error { return marked.exchange(100) })
+			a.wantCounted(tally{}, func() error { return pretending.exchange(100) })
 		}
 	}
 }

@@ -128,7 +128,7 @@ func TestAttachExemptsTheLANAsItsAddressesChange(t *testing.T) {
 	later := toModem("192.0.2.1", "fd00:9::1")
 	a.wantShaped(later...)
 	a.onRouter("ip address add fd00:9::2/64 dev wan nodad; ip address add 192.0.2.2/24 dev wan")
-	must(t, a.daemon.Await(func() error { return a.counted("stream", tally{}, func() error { return a.burst(later[0], 200, 0) }) }))
+	must(t, a.daemon.Await(func() error { return a.counted(tally{}, func() error { return a.burst(later[0], 200, 0) }) }))
 	a.wantPassing(later...)
 	a.onRouter("ip address delete fd00:9::2/64 dev wan; ip address delete 192.0.2.2/24 dev wan")
 	must(t, a.daemon.Await(func() error { return a.limited(later...) }))
@@ -143,7 +143,7 @@ func TestAttachKeepsJumboFramesWhole(t *testing.T) {
 	}
 	a.attach("upload = '100mbit'\ndownload = '100mbit'\n" + pacedClass)
 	for _, p := range a.forwarded() {
-		a.wantCounted("stream", oneWay(p.download, burstPackets), func() error { return a.burst(p, jumbo, pacedGap) })
+		a.wantCounted(oneWay(p.download, burstPackets), func() error { return a.burst(p, jumbo, pacedGap) })
 	}
 	a.wantSameFiles()
 }
