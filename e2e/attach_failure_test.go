@@ -68,20 +68,24 @@ func TestAttachFailsOpenWhenTheDaemonDiesAndARestartClearsUp(t *testing.T) {
 	})
 }
 
+func (a *attachLab) cleanUp() {
+	a.t.Helper()
+	a.onRouter(fmt.Sprintf("%q cleanup", labtest.Binary(a.t)))
+}
+
 func TestAttachCleanupClearsWhatAKilledDaemonLeftAndSparesALiveOne(t *testing.T) {
 	t.Parallel()
 	withEachHook(t, "", func(t *testing.T, a *attachLab) {
-		cleanUp := func() { a.onRouter(fmt.Sprintf("%q cleanup", labtest.Binary(t))) }
 		wantUnchanged := a.rememberState()
 		a.attach(pacedLink)
 		filters := a.filters()
-		cleanUp()
+		a.cleanUp()
 		a.wantShaped(a.forwarded()[:2]...)
 		if now := a.filters(); now != filters {
 			t.Errorf("the live daemon's hooks were\n%s\nand are\n%s", filters, now)
 		}
 		a.kill()
-		cleanUp()
+		a.cleanUp()
 		wantUnchanged()
 	})
 }
@@ -147,6 +151,7 @@ func TestAttachFailsOpenWhenItsDevicesGoDownOrAway(t *testing.T) {
 
 func TestAttachStopsWithoutLosingOrReorderingAPacket(t *testing.T) {
 	withEachHook(t, "", func(t *testing.T, a *attachLab) {
+		wantUnchanged := a.rememberState()
 		daemon := a.attach(pacedLink)
 		// At 500 packets a second a backlog builds up in the class, well below the link's rate.
 		schedule := traffic.Constant(400*traffic.Kbit, 2*time.Second, 100)
@@ -165,6 +170,9 @@ func TestAttachStopsWithoutLosingOrReorderingAPacket(t *testing.T) {
 		for _, result := range results {
 			wantAllInOrder(t, result())
 		}
+		// Deleting a clsact qdisc would have cost packets, so that is left until now.
+		a.cleanUp()
+		wantUnchanged()
 	})
 }
 

@@ -17,8 +17,6 @@ const (
 	// Filters outlive a killed daemon, and are known by handle and name.
 	filterHandle         = 0x77656972 // "weir"
 	takerName, giverName = "weir", "weir-return"
-	// ownQdiscSuffix on a name records that weir added the qdisc too.
-	ownQdiscSuffix = "+clsact"
 	// firstPriority puts a filter ahead of all others.
 	firstPriority = 1
 )
@@ -37,21 +35,9 @@ func linkAt(index int) netlink.Link {
 	return &netlink.Device{LinkAttrs: netlink.LinkAttrs{Index: index}}
 }
 
-func clsactOn(index int) netlink.Qdisc {
-	return &netlink.Clsact{QdiscAttrs: netlink.QdiscAttrs{LinkIndex: index, Parent: netlink.HANDLE_CLSACT, Handle: netlink.MakeHandle(0xffff, 0)}}
-}
-
 func addFilter(at place, program *ebpf.Program, name string) (hook, error) {
-	switch err := netlink.QdiscAdd(clsactOn(at.index)); {
-	case err == nil:
-		name += ownQdiscSuffix
-	case !errors.Is(err, unix.EEXIST):
-		return nil, noBPF("hooks: it has neither tcx nor the clsact qdisc", err)
-	case hasOldIngressQdisc(at.index):
-		// A filter for egress would silently land on ingress.
-		return nil, errors.New("it has an `ingress` qdisc, which leaves no room for weir's filters; stop the shaper that added it, or remove it with `tc qdisc del dev NAME ingress`")
-	case slices.ContainsFunc(filtersOn(at.index), ownsQdisc):
-		name += ownQdiscSuffix
+	if err := needQdisc(at.index); err != nil {
+		return nil, err
 	}
 	h := filterHook{&netlink.BpfFilter{
 		FilterAttrs: netlink.FilterAttrs{LinkIndex: at.index, Parent: at.parent(), Handle: filterHandle, Priority: firstPriority, Protocol: unix.ETH_P_ALL},
@@ -59,16 +45,13 @@ func addFilter(at place, program *ebpf.Program, name string) (hook, error) {
 	}}
 	switch err := netlink.FilterReplace(h.filter); {
 	case errors.Is(err, unix.EINVAL):
-		return nil, errors.Join(errors.New("another tc filter has priority 1, and traffic could get past weir behind it; give that one a higher number"), h.remove())
+		removeOwnQdisc(at.index)
+		return nil, errors.New("another tc filter has priority 1, and traffic could get past weir behind it; give that one a higher number")
 	case err != nil:
-		return nil, errors.Join(noBPF("filters (cls_bpf)", err), h.remove())
+		removeOwnQdisc(at.index)
+		return nil, noBPF("filters (cls_bpf)", err)
 	}
 	return h, nil
-}
-
-func hasOldIngressQdisc(index int) bool {
-	qdiscs, _ := netlink.QdiscList(linkAt(index))
-	return slices.ContainsFunc(qdiscs, func(q netlink.Qdisc) bool { return q.Type() == "ingress" })
 }
 
 // filtersOn lists the filters on both sides; none, if the interface is gone.
@@ -86,11 +69,6 @@ func ours(filter netlink.Filter) *netlink.BpfFilter {
 	return nil
 }
 
-func ownsQdisc(filter netlink.Filter) bool {
-	f := ours(filter)
-	return f != nil && strings.HasSuffix(f.Name, ownQdiscSuffix)
-}
-
 func (h filterHook) intact() bool {
 	return slices.ContainsFunc(filtersOn(h.filter.LinkIndex), func(f netlink.Filter) bool {
 		return ours(f) != nil && f.Attrs().Parent == h.filter.Parent
@@ -98,19 +76,15 @@ func (h filterHook) intact() bool {
 }
 
 func (h filterHook) remove() error {
-	index := h.filter.LinkIndex
 	if h.intact() {
 		if err := netlink.FilterDel(&netlink.BpfFilter{FilterAttrs: h.filter.FilterAttrs, Fd: -1}); err != nil && h.intact() {
 			return fmt.Errorf("remove a tc filter: %w", err)
 		}
 	}
-	if ownsQdisc(h.filter) && len(filtersOn(index)) == 0 {
-		_ = netlink.QdiscDel(clsactOn(index)) // it may have gone with its interface
-	}
 	return nil
 }
 
-// Cleanup removes the filters that killed daemons left in this network
+// Cleanup removes the filters and qdiscs that daemons left in this network
 // namespace. They pass all traffic, as their lease has run out.
 func Cleanup() error {
 	links, err := netlink.LinkList()
@@ -119,11 +93,15 @@ func Cleanup() error {
 	}
 	for _, link := range links {
 		index := link.Attrs().Index
+		if claim.Held(indexLock(index)) {
+			continue
+		}
 		for _, filter := range filtersOn(index) {
-			if f := ours(filter); f != nil && !strings.HasPrefix(f.Name, giverName) && !claim.Held(indexLock(index)) {
+			if f := ours(filter); f != nil && !strings.HasPrefix(f.Name, giverName) {
 				err = errors.Join(err, filterHook{f}.remove())
 			}
 		}
+		removeOwnQdisc(index)
 	}
 	if err != nil {
 		return fmt.Errorf("clear weir's tc filters: %w", err)

@@ -120,7 +120,7 @@ func (port *Port) CloseGate() bool {
 }
 
 func (port *Port) close() error {
-	err := errors.Join(unhook(&port.taking), unhook(&port.giving), port.Close())
+	err := errors.Join(unhook(&port.giving), port.Close())
 	if port.shared != nil {
 		err = errors.Join(err, port.giver.Close(), port.shared.close())
 	}

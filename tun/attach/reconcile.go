@@ -132,11 +132,19 @@ func (s *Steering) hookInterface(port *Port, link netlink.Link) error {
 	return err
 }
 
-// leave lets go of an interface that is gone, renamed or no longer fit.
-func (s *Steering) leave() (err error) {
+func (s *Steering) unhookInterface() (err error) {
 	for _, port := range s.ports {
 		err = errors.Join(err, unhook(&port.taking))
 	}
+	if s.target != nil {
+		removeOwnQdiscIfIdle(s.target.Attrs().Index)
+	}
+	return err
+}
+
+// leave lets go of an interface that is gone, renamed or no longer fit.
+func (s *Steering) leave() error {
+	err := s.unhookInterface()
 	if s.indexLock != nil {
 		err = errors.Join(err, s.indexLock.Release())
 	}

@@ -171,7 +171,7 @@ func (s *Steering) Stop() error {
 
 // Close removes hooks and devices. The loops must have ended.
 func (s *Steering) Close() error {
-	err := s.Stop()
+	err := errors.Join(s.Stop(), s.unhookInterface())
 	// The first device holds the locks, so it goes last.
 	for _, port := range slices.Backward(s.ports) {
 		err = errors.Join(err, port.close())
