@@ -9,6 +9,19 @@ type Address [16]byte
 // Addr returns the address in its usual form.
 func (a Address) Addr() netip.Addr { return netip.AddrFrom16(a).Unmap() }
 
+// Masked keeps the given number of leading bits of an IPv4 or an IPv6 address.
+func (a Address) Masked(bits4, bits6 int) Address {
+	bits := bits6
+	if netip.AddrFrom16(a).Is4In6() {
+		bits = 96 + bits4
+	}
+	if bits < 8*len(a) {
+		a[bits/8] &^= 0xff >> (bits % 8)
+		clear(a[bits/8+1:])
+	}
+	return a
+}
+
 func (a *Address) setIPv4(b []byte) {
 	*a = Address{10: 0xff, 11: 0xff}
 	*(*[4]byte)(a[12:]) = [4]byte(b)
@@ -57,6 +70,12 @@ func (p *Packet) Parse(h *Headers) bool {
 		return false
 	}
 	p.buffer = p.buffer[:int(p.start)+len(ip)]
+	if p.wellFormed = true; h.Protocol == UDP {
+		p.udpHeaders = uint16(min(h.Transport+UDPHeaderLength, len(ip)))
+		if h.Fragment == LaterFragment {
+			p.udpHeaders = uint16(h.Transport)
+		}
+	}
 	return p.Offload.SegmentSize == 0 || p.findSegments(h)
 }
 
@@ -85,7 +104,7 @@ func (h *Headers) parseIPv6(ip header) header {
 	ip = ip[:length]
 	h.IPv6 = true
 	h.Source, h.Destination = Address(ip[ipv6Source:]), Address(ip[ipv6Destination:])
-	h.DSCP = ip.ipv6TrafficClass() >> 2
+	h.DSCP = ip.trafficClass() >> 2
 	h.Protocol, h.Transport = ip[ipv6NextHeader], ipv6HeaderLength
 	for isExtension(h.Protocol) && h.Fragment != LaterFragment {
 		extension := ip[h.Transport:]
@@ -106,8 +125,6 @@ func (h *Headers) parseIPv6(ip header) header {
 	}
 	return ip
 }
-
-func (h header) ipv6TrafficClass() uint8 { return uint8(h.uint16At(0) >> 4) }
 
 // isExtension leaves out IPsec's headers, so that they are protocols of their
 // own in both families.

@@ -32,6 +32,9 @@ type Packet struct {
 	transport    uint16 // offset of the TCP or UDP header
 	headerLength uint16 // IP and transport headers, which every segment repeats
 
+	udpHeaders uint16 // what is no UDP payload in each segment; zero for other protocols
+	wellFormed bool
+
 	// NotIP says that the link layer knows this to be something else, whatever
 	// it looks like.
 	NotIP bool
@@ -77,6 +80,10 @@ func (p *Packet) SegmentLength() int {
 	}
 	return int(p.headerLength) + int(p.Offload.SegmentSize)
 }
+
+// UDPPayload returns the payload of all segments of a parsed UDP packet, and
+// [Packet.Length] for any other.
+func (p *Packet) UDPPayload() int { return p.Length() - int(p.segments)*int(p.udpHeaders) }
 
 // Length returns the sum of the IP lengths of all segments.
 func (p *Packet) Length() int {

@@ -11,3 +11,39 @@ func (p *Packet) AddHop() {
 		ip[ipv6HopLimit]++
 	}
 }
+
+// The ECN field is the low two bits of the traffic class (RFC 3168 section 5).
+const ecnMask, congestionExperienced = 0b11, 0b11
+
+// SetDSCP changes the mark of a parsed packet, and keeps its ECN bits.
+func (p *Packet) SetDSCP(dscp uint8) {
+	if ip := header(p.IP()); p.wellFormed {
+		ip.setTrafficClass(dscp<<2 | ip.trafficClass()&ecnMask)
+	}
+}
+
+// MarkCongestion tells the receiver of a parsed packet about congestion, and
+// reports false if its sender does not understand that.
+func (p *Packet) MarkCongestion() bool {
+	ip := header(p.IP())
+	if !p.wellFormed || ip.trafficClass()&ecnMask == 0 {
+		return false
+	}
+	ip.setTrafficClass(ip.trafficClass() | congestionExperienced)
+	return true
+}
+
+func (h header) trafficClass() uint8 {
+	if h.isIPv4() {
+		return h[ipv4TypeOfService]
+	}
+	return uint8(h.uint16At(0) >> 4)
+}
+
+func (h header) setTrafficClass(class uint8) {
+	if h.isIPv4() {
+		h.updateIPv4(0, h.uint16At(0)&0xff00|uint16(class))
+	} else {
+		h.setUint16(0, h.uint16At(0)&0xf00f|uint16(class)<<4)
+	}
+}
