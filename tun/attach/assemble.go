@@ -110,9 +110,9 @@ func stackHalf(offset int16) argument {
 	}
 }
 
-// move copies a value in memory, through R0.
-func (p *program) move(to asm.Register, toOffset int16, from asm.Register, fromOffset int16, size asm.Size) {
-	p.add(asm.LoadMem(asm.R0, from, fromOffset, size), asm.StoreMem(to, toOffset, asm.R0, size))
+// move copies four bytes in memory, through R0.
+func (p *program) move(to asm.Register, toOffset int16, from asm.Register, fromOffset int16) {
+	p.add(asm.LoadMem(asm.R0, from, fromOffset, asm.Word), asm.StoreMem(to, toOffset, asm.R0, asm.Word))
 }
 
 // fetchAdd adds a register to a word atomically, and leaves the old word in the register.

@@ -22,8 +22,8 @@ func (port *Port) loadGiver() (*ebpf.Program, error) {
 		p.call(asm.FnSkbVlanPush, "drop", stackHalf(slot), stackHalf(slot+2))
 		p.label(absent)
 	}
-	p.move(skb, skbMark, asm.RFP, stackFrame+frameMark, asm.Word)
-	p.move(skb, skbPriority, asm.RFP, stackFrame+framePriority, asm.Word)
+	p.move(skb, skbMark, asm.RFP, stackFrame+frameMark)
+	p.move(skb, skbPriority, asm.RFP, stackFrame+framePriority)
 	p.add(asm.Mov.Imm(asm.R0, port.tag), asm.StoreMem(skb, skbTCIndex, asm.R0, asm.Word))
 	// Checked last, so that a rehearsal runs all of the above.
 	p.add(asm.LoadMem(asm.R0, asm.RFP, stackFrame+frameSeal, asm.Half), asm.JNE.Imm(asm.R0, seal, "drop"))
@@ -31,7 +31,7 @@ func (port *Port) loadGiver() (*ebpf.Program, error) {
 	if port.ingress {
 		flags = unix.BPF_F_INGRESS
 		// A redirect to ingress clears the priority; the taker puts it back from here.
-		p.move(skb, skbScratch, skb, skbPriority, asm.Word)
+		p.move(skb, skbScratch, skb, skbPriority)
 	}
 	p.redirect(wordTarget, flags)
 	p.verdict("drop", verdictDrop)

@@ -82,7 +82,7 @@ func (t taker) passReturning() {
 		asm.StoreMem(skb, skbTCIndex, asm.R0, asm.Word),
 	)
 	if t.port.ingress {
-		t.move(skb, skbPriority, skb, skbScratch, asm.Word)
+		t.move(skb, skbPriority, skb, skbScratch)
 	}
 	t.add(asm.Ja.Label("next"))
 	t.label("fresh")
@@ -164,7 +164,7 @@ func (t taker) readIP(family ipFamily) {
 		asm.StoreImm(asm.RFP, stackKey+keyVersion, family.version, asm.Word),
 	)
 	for i := int16(0); i < family.addressLength; i += 4 {
-		t.move(asm.RFP, stackKey+keyAddress+i, asm.RFP, stackHeader+remote+i, asm.Word)
+		t.move(asm.RFP, stackKey+keyAddress+i, asm.RFP, stackHeader+remote+i)
 	}
 	t.add(asm.LoadMapPtr(asm.R1, t.exempt.FD()))
 	t.add(stackAddress(stackKey)(asm.R2)...)
@@ -258,8 +258,8 @@ func (t taker) take() {
 	)
 	t.label("typed")
 	t.add(asm.StoreMem(asm.RFP, stackFrame+frameProtocol, etherType, asm.Half))
-	t.move(asm.RFP, stackFrame+frameMark, skb, skbMark, asm.Word)
-	t.move(asm.RFP, stackFrame+framePriority, skb, skbPriority, asm.Word)
+	t.move(asm.RFP, stackFrame+frameMark, skb, skbMark)
+	t.move(asm.RFP, stackFrame+framePriority, skb, skbPriority)
 	added := int32(frameLength)
 	if t.ethernet {
 		added -= ethernetLength
