@@ -25,6 +25,8 @@ const (
 // Bulk is a TCP flow.
 type Bulk struct {
 	From, To lab.Host
+	// Source is the address of From to connect from. It may be left out.
+	Source netip.Addr
 	// Destination with port 0 takes any free port.
 	Destination netip.AddrPort
 	// Congestion names the congestion control; "cubic" by default, whatever the machine's is.
@@ -45,6 +47,9 @@ func (b Bulk) Connect(ctx context.Context) (from, to net.Conn, err error) {
 	defer func() { err = errors.Join(err, listener.Close()) }()
 
 	dialer := net.Dialer{Timeout: connectTimeout, Control: b.setCongestion}
+	if b.Source.IsValid() {
+		dialer.LocalAddr = net.TCPAddrFromAddrPort(netip.AddrPortFrom(b.Source, 0))
+	}
 	if err := b.From.Do(func() (err error) {
 		from, err = dialer.DialContext(ctx, "tcp", listener.Addr().String())
 		return err

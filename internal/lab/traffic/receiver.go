@@ -41,6 +41,8 @@ type receiver struct {
 	trace    Trace
 	messages [batchPackets]message
 	slots    [batchPackets]slot
+
+	unnumbered bool // the packets are another program's, and carry no stamp
 }
 
 func listen(s Stream) (*receiver, error) {
@@ -92,7 +94,7 @@ func (r *receiver) collect(ctx context.Context, sent <-chan struct{}, linger tim
 			if len(r.trace.Arrivals) > before {
 				silence = 0
 			}
-			if silence >= linger || r.trace.Lost() == 0 {
+			if silence >= linger || !r.unnumbered && r.trace.Lost() == 0 {
 				return nil
 			}
 		default:
@@ -115,16 +117,16 @@ func (r *receiver) drain() error {
 		}
 		for i := range count {
 			slot := &r.slots[i]
-			number := binary.BigEndian.Uint64(slot.stamp[:])
-			if r.messages[i].length < stampBytes || number >= uint64(r.trace.Sent) {
-				return fmt.Errorf("a packet of another stream arrived on %v", r.address)
+			arrival := Arrival{Size: headerBytes + int(r.messages[i].length), Arrived: time.Unix(slot.control.arrived.Unix())}
+			if !r.unnumbered {
+				number := binary.BigEndian.Uint64(slot.stamp[:])
+				if r.messages[i].length < stampBytes || number >= uint64(r.trace.Sent) {
+					return fmt.Errorf("a packet of another stream arrived on %v", r.address)
+				}
+				arrival.Number = int(number)
+				arrival.Sent = time.Unix(0, int64(binary.BigEndian.Uint64(slot.stamp[sentOffset:])))
 			}
-			r.trace.Arrivals = append(r.trace.Arrivals, Arrival{
-				Number:  int(number),
-				Size:    headerBytes + int(r.messages[i].length),
-				Sent:    time.Unix(0, int64(binary.BigEndian.Uint64(slot.stamp[sentOffset:]))),
-				Arrived: time.Unix(slot.control.arrived.Unix()),
-			})
+			r.trace.Arrivals = append(r.trace.Arrivals, arrival)
 		}
 	}
 }

@@ -22,9 +22,11 @@ func (s Stream) send(ctx context.Context, to netip.AddrPort) (err error) {
 			}
 		}
 		const ecnBits = 2
-		return errors.Join(
-			unix.SetsockoptInt(socket, family.level, family.trafficClassOption, int(s.DSCP)<<ecnBits),
-			unix.Connect(socket, sockaddr(to)))
+		err := unix.SetsockoptInt(socket, family.level, family.trafficClassOption, int(s.DSCP)<<ecnBits)
+		if err != nil || len(s.Spread) > 0 {
+			return err
+		}
+		return unix.Connect(socket, sockaddr(to))
 	})
 	if err != nil {
 		return fmt.Errorf("open a socket to %v: %w", to, err)
@@ -44,11 +46,19 @@ func (s Stream) send(ctx context.Context, to netip.AddrPort) (err error) {
 		}
 		binary.BigEndian.PutUint64(buffer, uint64(number))
 		binary.BigEndian.PutUint64(buffer[sentOffset:], uint64(time.Now().UnixNano()))
-		if _, err := unix.Write(socket, buffer[:length]); err != nil {
+		if err := s.write(socket, buffer[:length], number, to.Port()); err != nil {
 			return fmt.Errorf("send packet %d to %v: %w", number, to, err)
 		}
 	}
 	return nil
+}
+
+func (s Stream) write(socket int, payload []byte, number int, port uint16) error {
+	if len(s.Spread) > 0 {
+		return unix.Sendto(socket, payload, 0, sockaddr(netip.AddrPortFrom(s.Spread[number%len(s.Spread)], port)))
+	}
+	_, err := unix.Write(socket, payload)
+	return err
 }
 
 // sleepUntil sleeps in the kernel, since Go's timers wake a millisecond late. It never spins,

@@ -14,6 +14,8 @@ import (
 	"github.com/weir-shaper/weir/internal/lab"
 )
 
+const defaultLinger = 500 * time.Millisecond
+
 // Stream is a flow of numbered UDP packets.
 type Stream struct {
 	From, To lab.Host
@@ -25,6 +27,9 @@ type Stream struct {
 	Linger time.Duration
 	// Abandon ends the stream once all is sent, without waiting for what is still on its way.
 	Abandon bool
+	// Spread lists addresses of To that take the packets in turn. Destination then has the
+	// unspecified address.
+	Spread []netip.Addr
 }
 
 // Upload returns a stream from the client to a port at one of the server's addresses.
@@ -40,19 +45,37 @@ func (s Stream) Run(ctx context.Context) (trace Trace, err error) {
 	}
 	defer func() { err = errors.Join(err, unix.Close(in.socket)) }()
 
-	linger := cmp.Or(s.Linger, 500*time.Millisecond)
+	linger := cmp.Or(s.Linger, defaultLinger)
 	if s.Abandon {
 		linger = 0
 	}
+	err = in.during(ctx, linger, func(ctx context.Context) error {
+		return s.From.Do(func() error { return s.send(ctx, in.address) })
+	})
+	return in.trace, err
+}
+
+// Capture returns the size and time of the UDP packets that send makes another program deliver
+// to an address of a host.
+func Capture(ctx context.Context, host lab.Host, address netip.AddrPort, send func(context.Context) error) (Arrivals, error) {
+	in, err := listen(Stream{To: host, Destination: address})
+	if err != nil {
+		return nil, err
+	}
+	in.unnumbered = true
+	err = in.during(ctx, defaultLinger, send)
+	return in.trace.Arrivals, errors.Join(err, unix.Close(in.socket))
+}
+
+func (r *receiver) during(ctx context.Context, linger time.Duration, send func(context.Context) error) error {
 	sent := make(chan struct{})
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
 		defer close(sent)
-		return s.From.Do(func() error { return s.send(ctx, in.address) })
+		return send(ctx)
 	})
-	group.Go(func() error { return in.collect(ctx, sent, linger) })
-	err = group.Wait()
-	return in.trace, err
+	group.Go(func() error { return r.collect(ctx, sent, linger) })
+	return group.Wait()
 }
 
 // RunAll runs streams side by side, and returns their traces in the same order.
