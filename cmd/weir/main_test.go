@@ -38,26 +38,45 @@ func TestEveryExamplePassesCheck(t *testing.T) {
 	}
 	for _, path := range paths {
 		wantOutput(t, "check --config "+path, "all other traffic")
+		stdout, _, _ := weir("check --config " + path)
+		for line := range strings.Lines(stdout) {
+			if len(line) > 100 {
+				t.Errorf("%s gives a line that is too wide: %s", path, line)
+			}
+		}
 	}
 }
 
 func TestCheckWorksOutRatesBucketsAndDelays(t *testing.T) {
 	wantOutput(t, "check --config "+example,
 		// 40 ms at 250 kB/s is 10 kB, and 1480 bytes more take 5.92 ms.
-		"voice 2mbit 10kB 40ms 45.92ms drop-oldest 0 upload_dscp EF or proto udp and local_port 10000-20000 and size 0-300",
-		"signalling 500kbit 64kB 1.02s",
-		"ping 50pps 20packets 400ms 400ms drop-newest 4 proto icmp default",
-		// 20 - 2 - 0.5 - 50 × 0.012 Mbit/s
-		"default 16.9mbit 105.625kB 50ms",
-		// 100 - 2 - 1 - 0.6 Mbit/s
-		"download 100mbit CLASS", "signalling 1mbit 64kB 512ms", "default 96.4mbit 602.5kB 50ms")
+		"class voice match upload_dscp EF or proto udp and local_port 10000-20000 and size 0-300 rate 2mbit, priority 0",
+		"bucket 10kB, drains in 40ms, drop-oldest worst delay 45.92ms",
+		// Ethernet makes 238 bytes of 200.
+		"2.38mbit in 200-byte packets, 11.9% of the link",
+		"rate 500kbit on the wire, priority 4 carries 487.6kbit in 1500-byte packets 420.2kbit in 200-byte packets",
+		"bucket 20packets, drains in 400ms, drop-newest worst delay 400ms",
+		// 20 - 2 × 1538/1500 - 0.5 - 50 × 0.012304 Mbit/s
+		"rate 16.834133mbit on the wire", "ceil 20mbit on the wire", "bucket 500kB",
+		"download 100mbit class voice", "bucket 64kB, drains in 512ms", "bucket 2.5MB")
+}
+
+func TestCheckExplainsEachWayToShare(t *testing.T) {
+	wantOutput(t, "check --config ../../examples/stream.toml",
+		// 8 × (1344 + 38) / 1316
+		"rate 8mbit of udp-payload", "8.401mbit in 1344-byte packets", "prefill 300ms, a reserve of 300kB", "set_dscp AF41")
+	wantOutput(t, "check --config ../../examples/sharing.toml",
+		"overhead docsis a packet of 1500B costs 1518B, one of 200B costs 218B",
+		"police sliding-counter, 50pps per local admits 100packets in a window of 2s, in 10 slots",
+		"burst 250kB at link speed, saved in 1s of idleness", "per_host 2mbit for each local address", "per_host 10mbit for each local address")
 }
 
 func TestFlagsAloneAreAConfiguration(t *testing.T) {
 	wantOutput(t, "check --upload 1MB/s --route 192.0.2.1 --route 2001:db8::/32 --pacing economy",
-		"routes 192.0.2.1/32, 2001:db8::/32 pacing economy upload 8mbit")
+		"routes 192.0.2.1/32, 2001:db8::/32 pacing economy overhead none upload 8mbit")
 	wantOutput(t, "check --interface eth0 --download 8M --exempt 10.0.0.0/8 --exempt lan --hooks clsact",
-		"interface eth0 exempt lan, 10.0.0.0/8 hooks clsact", "upload not shaped download 8mbit")
+		"interface eth0 exempt lan, 10.0.0.0/8 hooks clsact", "overhead ethernet", "upload not shaped download 8mbit")
+	wantOutput(t, "check --interface eth0 --upload 1M --overhead pppoe-vcmux", "1500B costs 1696B") // 32 cells of 53
 }
 
 func TestVersionNamesTheProgram(t *testing.T) {

@@ -42,6 +42,9 @@ func (s *settings) addClass(class classSettings) error {
 	case class.rate.written == nil:
 		return class.errorf(`class %q has no rate; add one, such as rate = "2mbit" or rate = "10%%"`, class.name.value)
 	}
+	if err := class.checkCombination(); err != nil {
+		return err
+	}
 	for d := range directionCount {
 		if !class.directions.has(d) {
 			continue

@@ -7,13 +7,10 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-	"text/tabwriter"
 	"time"
 
 	"github.com/weir-shaper/weir/classify"
 	"github.com/weir-shaper/weir/packet"
-	"github.com/weir-shaper/weir/sched"
-	"github.com/weir-shaper/weir/shaper"
 )
 
 // Describe returns the configuration for a person to read, in canonical units.
@@ -21,15 +18,18 @@ func (c *Config) Describe() string {
 	var text strings.Builder
 	c.describeWayIn(&text)
 	fmt.Fprintf(&text, "pacing     %s\n", economyNames.spell(c.Economy))
+	fmt.Fprintf(&text, "overhead   %s\n", describeOverhead(cmp.Or(c.Upload, c.Download).Schedule.Overhead))
 	for d, link := range [directionCount]*Link{upload: c.Upload, download: c.Download} {
 		if link == nil {
 			fmt.Fprintf(&text, "\n%-9s  not shaped\n", direction(d))
 			continue
 		}
 		fmt.Fprintf(&text, "\n%-9s  %s\n", direction(d), FormatRate(link.Schedule.Rate))
-		link.describe(&text)
+		for i, class := range link.Schedule.Classes {
+			explanation{class, &link.Schedule, &text}.write(link.Rules[i])
+		}
 	}
-	fmt.Fprintf(&text, "\nDelays are for packets of up to %d bytes.\n", fullPacket)
+	fmt.Fprintf(&text, "\nDelays are for %d-byte packets (%d-byte payloads with udp-payload) at the reserved rate.\n", fullPacket, streamPayload)
 	return text.String()
 }
 
@@ -47,40 +47,15 @@ func (c *Config) describeWayIn(text *strings.Builder) {
 	fmt.Fprintf(text, "hooks      %s\n", clsactNames.spell(c.Clsact))
 }
 
-func (l *Link) describe(text *strings.Builder) {
-	table := tabwriter.NewWriter(text, 0, 0, 2, ' ', 0)
-	fmt.Fprintln(table, "CLASS\tRATE\tBUCKET\tDRAINS IN\tWORST DELAY\tOVERFLOW\tPRIORITY\tMATCH")
-	for i, class := range l.Schedule.Classes {
-		drain, worst := delays(class)
-		match := "all other traffic"
-		if rules := l.Rules[i]; len(rules) > 0 {
-			match = strings.Join(mapped(rules, describeRule), "\n\t\t\t\t\t\t\tor ")
-		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%s\t%s\t%d\t%s\n", class.Name, FormatRate(class.Rate), FormatSize(class.Bucket),
-			FormatTime(drain), FormatTime(worst), overflowNames.spell(class.Overflow), class.Priority, match)
-	}
-	_ = table.Flush() // a strings.Builder cannot fail
-}
-
-// delays returns how long a full bucket takes to drain, and the longest that
-// a packet waits: for the others in the bucket, and for the one that just left.
-func delays(class sched.Class) (drain, worst time.Duration) {
-	full := shaper.Load{Packets: class.Bucket.Packets, Bytes: shaper.Bytes(fullBytes(class.Bucket))}
-	if class.Bucket.Packets > 0 {
-		return class.Rate.Time(full), class.Rate.Time(full)
-	}
-	full.Packets = int64(max(full.Bytes/smallestPacket, 1))
-	ahead := shaper.Load{Packets: full.Packets, Bytes: max(full.Bytes-smallestPacket, 0) + fullPacket}
-	return class.Rate.Time(full), class.Rate.Time(ahead)
-}
-
 // FormatTime spells a time to two decimals.
-func FormatTime(d time.Duration) string {
-	number, unit := d.Seconds(), "s"
+func FormatTime(d time.Duration) string { return formatSeconds(d.Seconds()) }
+
+func formatSeconds(seconds float64) string {
+	number, unit := seconds, "s"
 	switch {
-	case d < time.Millisecond:
+	case seconds < 1e-3:
 		number, unit = number*1e6, "us"
-	case d < time.Second:
+	case seconds < 1:
 		number, unit = number*1e3, "ms"
 	}
 	return decimal(math.Round(number*100)/100) + unit

@@ -39,12 +39,10 @@ func (s *directed[T]) read(v *value, parse func(string) (T, error)) error {
 	var table section[directed[T]]
 	for d := range directionCount {
 		table.fields = append(table.fields, field[directed[T]]{Key{Name: d.String()}, func(s *directed[T], item *value) error {
-			named := *item
-			named.key = v.key + "." + item.key
-			return s.each[d].read(&named, parse)
+			return s.each[d].read(item, parse)
 		}})
 	}
-	return table.read(s, v)
+	return table.read(s, v.qualified())
 }
 
 func (s *directed[T]) isPlain() bool { return s.written != nil && s.written.shape != tableShape }
@@ -53,7 +51,7 @@ func (s *directed[T]) isPlain() bool { return s.written != nil && s.written.shap
 func (s *directed[T]) in(d direction) (located[T], error) {
 	if s.written != nil && !s.each[d].given {
 		return s.each[d], s.written.errorf("%s has no value for %s, which is shaped; write %[1]s = { upload = ..., download = ... }, or limit the class with direction = %[3]q",
-			s.written.key, d, d.opposite())
+			s.written.name(), d, d.opposite())
 	}
 	return s.each[d], nil
 }

@@ -23,16 +23,16 @@ func spellClasses(link *Link) string {
 
 func TestEachDirectionHasItsOwnClasses(t *testing.T) {
 	for _, test := range []struct{ name, text, up, down string }{
-		{"share", twoWays + class("a", "20%"), "a:2mbit/12.5kB default:8mbit/50kB", "a:20mbit/125kB default:80mbit/500kB"},
+		{"share", twoWays + class("a", "20%"), "a:2mbit/12.5kB default:8mbit/256kB", "a:20mbit/125kB default:80mbit/2.5MB"},
 		{
 			"tables", twoWays + classWith(`name = "a"`, `rate = { upload = "1mbit", download = "40%" }`, `bucket.upload = "8ms"`, `bucket.download = "9packets"`),
 			"a:1mbit/1kB", "a:40mbit/9packets",
 		},
 		{
 			"catch-all in one direction", twoWays + classWith(`name = "a"`, `rate = "8mbit"`, `direction = "upload"`) + class("a", "20mbit", `direction = "download"`),
-			"a:8mbit/50kB", "a:20mbit/125kB default:80mbit/500kB",
+			"a:8mbit/50kB", "a:20mbit/125kB default:80mbit/2.5MB",
 		},
-		{"class of an unshaped direction", `download = "8mbit"` + "\n" + class("a", "1gbit", `direction = "upload"`), "not shaped", "default:8mbit/50kB"},
+		{"class of an unshaped direction", `download = "8mbit"` + "\n" + class("a", "1gbit", `direction = "upload"`), "not shaped", "default:8mbit/256kB"},
 		{"table for the shaped direction", `upload = "8mbit"` + "\n" + classWith(`name = "a"`, `rate.upload = "100%"`), "a:8mbit/50kB", "not shaped"},
 	} {
 		t.Run(test.name, func(t *testing.T) {

@@ -3,6 +3,7 @@ package config
 import (
 	"net/netip"
 	"slices"
+	"time"
 
 	"github.com/weir-shaper/weir/classify"
 	"github.com/weir-shaper/weir/shaper"
@@ -14,6 +15,9 @@ func Sections() []Section {
 		{"above the first [[class]]", topSection.keys()},
 		{"under a [[class]] header", classSection.keys()},
 		{"into a rule: match = [{ ... }]", ruleSection.keys()},
+		{"into per_host = { ... } of a class", perHostSection.keys()},
+		{"into police = { ... } of a class", policeSection.keys()},
+		{"into overhead = { ... }", overheadSection.keys()},
 	}
 }
 
@@ -24,6 +28,7 @@ type settings struct {
 	routes   located[[]netip.Prefix]
 	exempt   located[[]netip.Prefix]
 	rates    [directionCount]located[shaper.Rate]
+	overhead located[shaper.Overhead]
 	clsact   bool
 	economy  bool
 	classes  []classSettings
@@ -41,6 +46,10 @@ var topSection = section[settings]{fields: []field[settings]{
 	{
 		Key{"download", "download", "RATE", "Rate of the link for traffic that arrives on the interface, such as 100mbit."},
 		func(s *settings, v *value) error { return s.rates[download].read(v, parseLinkRate) },
+	},
+	{
+		Key{"overhead", "overhead", "PRESET", "What the link adds to each packet: ethernet (the default with an interface), none, docsis, pppoe-ethernet, pppoe-ptm, bridged-ptm, pppoe-llcsnap, pppoe-vcmux or conservative."},
+		(*settings).readOverhead,
 	},
 	{
 		Key{"exempt", "exempt", "PREFIX", "A remote prefix that passes unshaped, or lan for the interface's own. There may be several."},
@@ -70,10 +79,19 @@ type classSettings struct {
 	name       located[string]
 	rate       directed[rateOrShare]
 	bucket     directed[sizeOrTime]
-	overflow   shaper.Overflow
+	overflow   located[shaper.Overflow]
 	priority   int
 	directions directionSet
 	rules      []classify.Rule
+
+	ceil         directed[rateOrShare]
+	burst        located[sizeOrTime]
+	prefill      located[time.Duration]
+	countPayload bool
+	fair         bool
+	perHost      *perHostSettings
+	police       *policeSettings
+	setDSCP      located[uint8]
 }
 
 var classSection = section[classSettings]{example: "[[class]], with its keys on the lines below", fields: []field[classSettings]{
@@ -86,12 +104,12 @@ var classSection = section[classSettings]{example: "[[class]], with its keys on 
 		func(c *classSettings, v *value) error { return c.rate.read(v, parseRate) },
 	},
 	{
-		Key{"bucket", "", "SIZE", "How much may wait: 64kB, 20packets, or 40ms at the rate. The default is 50ms, from two full packets to 32MB."},
+		Key{"bucket", "", "SIZE", "How much may wait: 64kB, 20packets, or 40ms at the rate. The default is 50ms, from two full packets to 32MB; more with queue, per_host, prefill or burst."},
 		func(c *classSettings, v *value) error { return c.bucket.read(v, parseSize) },
 	},
 	{
 		Key{"overflow", "", "POLICY", "What a full bucket gives up: drop-newest (the default) or drop-oldest."},
-		func(c *classSettings, v *value) error { return readOne(&c.overflow, v, overflowNames.parse) },
+		func(c *classSettings, v *value) error { return c.overflow.read(v, overflowNames.parse) },
 	},
 	{
 		Key{"priority", "", "NUMBER", "Order among classes that are due together, from 0 (first) to 7. The default is 4."},
@@ -100,6 +118,38 @@ var classSection = section[classSettings]{example: "[[class]], with its keys on 
 	{
 		Key{"direction", "", "DIRECTION", "Where the class has a bucket: both (the default), upload or download."},
 		func(c *classSettings, v *value) error { return readOne(&c.directions, v, directionNames.parse) },
+	},
+	{
+		Key{"ceil", "", "RATE", "The most that the class may reach by borrowing what others leave idle. The default is its rate."},
+		func(c *classSettings, v *value) error { return c.ceil.read(v, parseRate) },
+	},
+	{
+		Key{"burst", "", "SIZE", "Credit that the class may save while idle, and spend at link speed. The default is 0."},
+		func(c *classSettings, v *value) error { return c.burst.read(v, orZero(parseSize)) },
+	},
+	{
+		Key{"count", "", "WHAT", "What rate and ceil count: ip (the default) or udp-payload."},
+		func(c *classSettings, v *value) error { return readOne(&c.countPayload, v, payloadNames.parse) },
+	},
+	{
+		Key{"prefill", "", "TIME", "How long the first packet waits in an idle bucket. The default is 0."},
+		func(c *classSettings, v *value) error { return c.prefill.read(v, orZero(parseTime)) },
+	},
+	{
+		Key{"queue", "", "KIND", "fifo (the default), or fair: even shares for hosts and their flows, with delay control."},
+		func(c *classSettings, v *value) error { return readOne(&c.fair, v, fairNames.parse) },
+	},
+	{
+		Key{"per_host", "", "TABLE", "A leaky bucket for each address."},
+		(*classSettings).readPerHost,
+	},
+	{
+		Key{"police", "", "TABLE", "A limit that drops before the bucket, and never delays."},
+		(*classSettings).readPolice,
+	},
+	{
+		Key{"set_dscp", "", "MARK", "The mark that packets leave with. By default they keep theirs."},
+		func(c *classSettings, v *value) error { return c.setDSCP.read(v, parseDSCP) },
 	},
 	{
 		Key{"match", "", "RULES", "Rules, any of which selects the class. Without it, the class takes all other traffic."},

@@ -23,10 +23,17 @@ const (
 	maxBucket     shaper.Bytes = 1e9
 	maxAllBuckets shaper.Bytes = 16e9
 	maxBucketTime              = time.Hour
+
+	minOverhead shaper.Bytes = -64
+	maxOverhead shaper.Bytes = 256
 )
 
 // Packet sizes that turn packets into bytes and back.
 const (
 	fullPacket     shaper.Bytes = 1500 // Ethernet's MTU
 	smallestPacket shaper.Bytes = 20   // a bare IPv4 header
+	voicePacket    shaper.Bytes = 200  // 20 ms of G.711 in RTP over IPv4
+	streamPayload  shaper.Bytes = 1316 // seven MPEG transport packets
+	udp4Headers    shaper.Bytes = 28
+	udp6Headers    shaper.Bytes = 48
 )

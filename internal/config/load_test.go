@@ -68,8 +68,11 @@ func classes(count int, rate string, extra ...string) string {
 func TestFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 	want := &Config{Routes: prefixesOf("203.0.113.0/24"), Upload: &Link{
 		Schedule: sched.Config{Rate: shaper.BitsPerSecond(20e6), Classes: []sched.Class{
-			{Name: "voice", Rate: shaper.BitsPerSecond(2e6), Bucket: shaper.Size{Bytes: 10000}, Overflow: shaper.DropOldest},
-			{Name: "default", Rate: shaper.BitsPerSecond(18e6), Bucket: shaper.Size{Bytes: 112500}, Priority: 4},
+			{Name: "voice", Rate: shaper.BitsPerSecond(2e6), RateOnWire: true, Bucket: shaper.Size{Bytes: 10000}, Overflow: shaper.DropOldest},
+			{
+				Name: "default", Rate: shaper.BitsPerSecond(18e6), RateOnWire: true, Ceil: shaper.BitsPerSecond(20e6), CeilOnWire: true,
+				Bucket: shaper.Size{Bytes: 500e3}, Priority: 4, Fair: true,
+			},
 		}},
 		Rules: [][]classify.Rule{{
 			{DSCPs: []uint8{46}, Sizes: []classify.Range{{Low: 0, High: 300}}},
@@ -109,14 +112,14 @@ func TestFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 func TestRatesAndBucketsAreWorkedOut(t *testing.T) {
 	const rest = "[[class]]\nname = \"rest\"\nrate = \"33.4%\"\n"
 	for _, test := range []struct{ name, link, classes, want string }{
-		{"no class", "8mbit", "", "8mbit/50kB"},
-		{"two packets on a slow link", "64kbit", "", "64kbit/3kB"},
+		{"no class", "8mbit", "", "8mbit/256kB"},
+		{"two packets on a slow link", "64kbit", classWith("name = 'a'", "rate = '100%'"), "64kbit/3kB"},
 		{"capped on a fast link", "100gbit", "", "100gbit/32MB"},
 		{"shares that fill the link", "20mbit", classes(2, "33.3%") + rest, "6.66mbit/41.625kB 6.66mbit/41.625kB 6.68mbit/41.75kB"},
-		{"exactly 2% left", "1mbit", class("a", "98%"), "980kbit/6.125kB 20kbit/3kB"},
-		{"packets count as full ones", "2mbit", class("a", "100pps", `bucket = "400ms"`), "100pps/40packets 800kbit/5kB"},
-		{"packets leave 2%", "1mbit", class("a", "6250pps"), "6250pps/312packets 20kbit/3kB"},
-		{"room for one packet", "1mbit", class("a", "1pps", `bucket = "1ms"`), "1pps/1packets 988kbit/6.175kB"},
+		{"exactly 2% left", "1mbit", class("a", "98%"), "980kbit/6.125kB 20kbit/256kB"},
+		{"packets count as full ones", "2mbit", class("a", "100pps", `bucket = "400ms"`), "100pps/40packets 800kbit/256kB"},
+		{"packets leave 2%", "1mbit", class("a", "6250pps"), "6250pps/312packets 20kbit/256kB"},
+		{"room for one packet", "1mbit", class("a", "1pps", `bucket = "1ms"`), "1pps/1packets 988kbit/256kB"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			var got []string
@@ -201,16 +204,21 @@ func TestFaultsNameTheirLineAndFix(t *testing.T) {
 		{"deep key", strings.Repeat("a.", 1000) + "a = 1", 1, "8 parts"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			source := fileWith(t, test.text)
-			_, err := source.Load()
-			fault, ok := errors.AsType[*Error](err)
-			if !ok {
-				t.Fatalf("got %v, want an *Error", err)
-			}
-			if want := fmt.Sprintf("%s:%d", source.Path, test.line); fault.Where != want || !strings.Contains(fault.Message, test.mention) {
-				t.Errorf("got %v\nwant line %d and %q", fault, test.line, test.mention)
-			}
+			wantFault(t, test.text, test.line, test.mention)
 		})
+	}
+}
+
+func wantFault(t *testing.T, text string, line int, mention string) {
+	t.Helper()
+	source := fileWith(t, text)
+	_, err := source.Load()
+	fault, ok := errors.AsType[*Error](err)
+	if !ok {
+		t.Fatalf("got %v, want an *Error", err)
+	}
+	if want := fmt.Sprintf("%s:%d", source.Path, line); fault.Where != want || !strings.Contains(fault.Message, mention) {
+		t.Errorf("got %v\nwant line %d and %q", fault, line, mention)
 	}
 }
 
@@ -244,6 +252,7 @@ func TestManualNamesEveryKey(t *testing.T) {
 
 func FuzzAnyFileGivesClassesOrOneLine(f *testing.F) {
 	f.Add(sample)
+	f.Add(sharingSample)
 	f.Add("download = '1M'\n[[class]]\nname = 1\nrate = { download = '5%' }")
 	f.Add("upload = '1M'\n[class]\nname = 1\nrate = '5pps'\nbucket = '1KiB'\nmatch.port = 0x10")
 	f.Fuzz(func(t *testing.T, text string) {
@@ -265,7 +274,7 @@ func FuzzAnyFileGivesClassesOrOneLine(f *testing.F) {
 			}
 		}
 		for _, c := range all {
-			if _, worst := delays(c); c.Rate.IsZero() || c.Bucket == (shaper.Size{}) || worst < 0 {
+			if text := cfg.Describe(); c.Rate.IsZero() || c.Bucket == (shaper.Size{}) || strings.Contains(text, "Infs") || strings.Contains(text, "NaNbit") {
 				t.Fatalf("unusable class:\n%s", cfg.Describe())
 			}
 		}

@@ -16,6 +16,8 @@ type names[T comparable] []struct {
 var (
 	economyNames  = names[bool]{{"precise", false}, {"economy", true}}
 	clsactNames   = names[bool]{{"auto", false}, {"clsact", true}}
+	payloadNames  = names[bool]{{"ip", false}, {"udp-payload", true}}
+	fairNames     = names[bool]{{"fifo", false}, {"fair", true}}
 	overflowNames = names[shaper.Overflow]{{"drop-newest", shaper.DropNewest}, {"drop-oldest", shaper.DropOldest}}
 )
 

@@ -1,9 +1,9 @@
 package config
 
 import (
+	"math/big"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/weir-shaper/weir/sched"
 	"github.com/weir-shaper/weir/shaper"
@@ -12,10 +12,6 @@ import (
 const (
 	defaultClassName  = "default"
 	minDefaultPercent = 2
-
-	defaultBucketTime              = 50 * time.Millisecond
-	minDefaultBucket               = 2 * fullPacket
-	maxDefaultBucket  shaper.Bytes = 32e6
 )
 
 func (s *settings) resolve() (*Config, error) {
@@ -64,7 +60,7 @@ func (s *settings) resolveDirection(d direction) (link *Link, err error) {
 			written.rate.isPlain() && class.rate.value.percent == nil
 		classes = append(classes, class)
 	}
-	return resolveLink(d, s.rates[d].value, classes)
+	return resolveLink(d, sched.Config{Rate: s.rates[d].value, Overhead: s.resolveOverhead(), Download: d == download}, classes)
 }
 
 // lowerRate is the fix for reservations that are too large for a direction.
@@ -75,22 +71,22 @@ func lowerRate(classes []directedClass) string {
 	return "lower a class's rate"
 }
 
-func resolveLink(d direction, rate shaper.Rate, classes []directedClass) (*Link, error) {
-	if err := checkReservations(d, rate, classes); err != nil {
+func resolveLink(d direction, schedule sched.Config, classes []directedClass) (*Link, error) {
+	if err := checkReservations(d, schedule.Rate, classes); err != nil {
 		return nil, err
 	}
 	if len(classes) == 0 || !classes[len(classes)-1].takesAll() {
-		added, err := defaultClass(d, rate, classes)
+		added, err := defaultClass(d, schedule, classes)
 		if err != nil {
 			return nil, err
 		}
 		classes = append(classes, added)
 	}
 
-	link := &Link{Schedule: sched.Config{Rate: rate}}
+	link := &Link{Schedule: schedule}
 	var allBuckets float64
 	for _, written := range classes {
-		class, err := written.resolve(rate)
+		class, err := written.resolve(d, schedule)
 		if err != nil {
 			return nil, err
 		}
@@ -111,8 +107,8 @@ func checkReservations(d direction, link shaper.Rate, classes []directedClass) e
 	for _, class := range classes {
 		rate := class.rate.value.on(link)
 		needed := millibits(rate, smallestPacket)
-		if !rate.InPackets() && rate.PerSecond() < minBitsPerSecond {
-			return class.rate.errorf("this share of %s is less than %s; give a larger one", FormatRate(link), formatBits(minBitsPerSecond))
+		if err := checkShare(class.rate, rate, link); err != nil {
+			return err
 		}
 		if needed > left {
 			cost := formatBits(needed / 1000)
@@ -127,46 +123,35 @@ func checkReservations(d direction, link shaper.Rate, classes []directedClass) e
 	return nil
 }
 
+func checkShare(written located[rateOrShare], rate, link shaper.Rate) error {
+	if !rate.InPackets() && rate.PerSecond() < minBitsPerSecond {
+		return written.errorf("this share of %s is less than %s; give a larger one", FormatRate(link), formatBits(minBitsPerSecond))
+	}
+	return nil
+}
+
 // defaultClass returns the class for all other traffic, with the rate that is
-// not reserved. Rates in packets count as full packets, but as that is a
-// guess, they never cause a refusal.
-func defaultClass(d direction, link shaper.Rate, classes []directedClass) (directedClass, error) {
+// not reserved. Reservations count as what they cost on the wire in full
+// packets, but as that is a guess, it never causes a refusal.
+func defaultClass(d direction, schedule sched.Config, classes []directedClass) (directedClass, error) {
+	link := schedule.Rate
 	least := millibits(link, 0) * minDefaultPercent / 100
 	leftAtBest, leftAtWorst := millibits(link, 0), millibits(link, 0)
-	added := directedClass{classSettings: classSettings{priority: defaultPriority}}
+	added := directedClass{classSettings: classSettings{priority: defaultPriority, fair: true}}
 	for _, class := range classes {
 		if strings.EqualFold(class.name.value, defaultClassName) {
 			return added, class.name.errorf("%q is the name of the class that is added for all other traffic; rename this one, or end the file with a class that has no match", defaultClassName)
 		}
-		rate := class.rate.value.on(link)
-		leftAtWorst -= millibits(rate, fullPacket)
-		if leftAtBest -= millibits(rate, 0); leftAtBest < least {
+		reserved := class.reservation(link)
+		leftAtWorst -= wireCost(reserved, schedule.Overhead, largestPacket(reserved))
+		if leftAtBest -= millibits(reserved.Rate, 0); leftAtBest < least {
 			return added, class.rate.errorf("class %q leaves %s for all other %s traffic, which needs %d%% of the link (%s); %s, or end the file with a class that has no match",
 				class.name.value, formatBits(leftAtBest/1000), d, minDefaultPercent, formatBits(least/1000), lowerRate(classes))
 		}
 		added.position = class.position
 	}
 	added.name.value = defaultClassName
-	added.rate.value.rate = shaper.BitsPerSecond(max(leftAtWorst, least) / 1000)
+	added.rate.value.percent = big.NewRat(int64(max(leftAtWorst, least))*100, int64(millibits(link, 0)))
+	added.ceil.each[d] = located[rateOrShare]{value: rateOrShare{percent: big.NewRat(100, 1)}, given: true}
 	return added, nil
-}
-
-func (c *directedClass) resolve(link shaper.Rate) (sched.Class, error) {
-	rate := c.rate.value.on(link)
-	bucket := defaultBucket(rate)
-	if c.bucket.given {
-		bucket = c.bucket.value.at(rate)
-	}
-	if fullBytes(bucket) > float64(maxBucket) {
-		return sched.Class{}, c.bucket.errorf("this time at %s makes %s, which %v", FormatRate(rate), FormatSize(bucket), errBucketTooLarge)
-	}
-	return sched.Class{Name: c.name.value, Rate: rate, Bucket: bucket, Overflow: c.overflow, Priority: c.priority}, nil
-}
-
-func defaultBucket(rate shaper.Rate) shaper.Size {
-	size := rate.Over(defaultBucketTime)
-	if rate.InPackets() {
-		return shaper.Size{Packets: min(max(size.Packets, int64(minDefaultBucket/fullPacket)), int64(maxDefaultBucket/fullPacket))}
-	}
-	return shaper.Size{Bytes: min(max(size.Bytes, minDefaultBucket), maxDefaultBucket)}
 }

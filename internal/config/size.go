@@ -71,6 +71,29 @@ func parseSize(text string) (sizeOrTime, error) {
 	return sizeOrTime{time: time.Duration(nanoseconds)}, nil
 }
 
+func parseTime(text string) (time.Duration, error) {
+	const examples = `"200ms" or "1s"`
+	q, err := parseQuantity(text, examples)
+	if err != nil {
+		return 0, err
+	}
+	if _, isTime := timeUnits[strings.ToLower(q.unit)]; !isTime {
+		return 0, errors.New("has no unit of time (us, ms or s); write it like " + examples)
+	}
+	parsed, err := parseSize(text)
+	return parsed.time, err
+}
+
+// orZero lets a parser also take zero, with any unit or none.
+func orZero[T any](parse func(string) (T, error)) func(string) (T, error) {
+	return func(text string) (zero T, err error) {
+		if q, err := parseQuantity(text, ""); err == nil && q.exact().Sign() == 0 {
+			return zero, nil
+		}
+		return parse(text)
+	}
+}
+
 func (q quantity) size() (shaper.Size, error) {
 	prefix, factor, base := q.splitUnit()
 	switch lower := strings.ToLower(base); {

@@ -18,6 +18,7 @@ const (
 type value struct {
 	position
 	key    string // of the value, or of the list that holds it
+	within string // what messages put before the key, such as "police."
 	shape  shape
 	text   string
 	items  []*value          // of a list, or of a table in the order written
@@ -45,6 +46,17 @@ func (v *value) remove(key string) {
 	v.items = slices.DeleteFunc(v.items, func(item *value) bool { return item.key == key })
 }
 
+// name is the key as messages show it.
+func (v *value) name() string { return v.within + v.key }
+
+// qualified makes messages about a table's items name the table too.
+func (v *value) qualified() *value {
+	for _, item := range v.items {
+		item.within = v.name() + "."
+	}
+	return v
+}
+
 // list returns the items of a list. Any other value is a list of one.
 func (v *value) list() ([]*value, error) {
 	switch {
@@ -65,12 +77,12 @@ func readOne[T any](into *T, v *value, parse func(string) (T, error)) error {
 		v = v.items[0]
 	}
 	if v.shape != scalarShape {
-		return v.errorf("%s takes a single value here, not a table or several; give just one", v.key)
+		return v.errorf("%s takes a single value here, not a table or several; give just one", v.name())
 	}
 	text := strings.Join(strings.Fields(v.text), " ")
 	parsed, err := parse(text)
 	if err != nil {
-		return v.errorf("%s %s %v", v.key, quote(text), err)
+		return v.errorf("%s %s %v", v.name(), quote(text), err)
 	}
 	*into = parsed
 	return nil
