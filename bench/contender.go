@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/weir-shaper/weir/internal/lab"
@@ -10,7 +11,7 @@ import (
 
 const fullPacketBytes = 1500
 
-// shaping is the job that each contender gets: one first-in, first-out bucket for all upload.
+// shaping is the job that each contender gets: one first-in, first-out bucket for all traffic.
 type shaping struct {
 	rate        traffic.Rate
 	bucketBytes int64
@@ -21,7 +22,7 @@ func roomy(rate traffic.Rate) shaping {
 	return shaping{rate, max(rate.Bytes(200*time.Millisecond), 4*fullPacketBytes)}
 }
 
-// contender is one way to carry the router's upload.
+// contender is one way to carry traffic through the router.
 type contender struct {
 	name  string
 	start func(*lab.Lab, shaping) (instance, error)
@@ -32,28 +33,67 @@ type instance struct {
 	process *lab.Process // nil for one in the kernel
 	daemon  *lab.Daemon  // nil but for weir
 	stop    func() error
+	// download says that it shapes what the client receives, so the traffic must go that way.
+	download bool
 }
 
+// The lab is symmetric, so the figures of weir's download stand beside the peers' upload.
 var (
-	weir     = contender{"weir", startWeir}
-	noShaper = contender{"no shaper", func(*lab.Lab, shaping) (instance, error) {
+	weir         = oneBucket("weir", attachToWAN+countIPBytes, false)
+	weirDownload = oneBucket("weir, download", attachToWAN+countIPBytes, true)
+	weirRoutes   = oneBucket("weir, routes", lab.ServerRoutes, false)
+	noShaper     = contender{"no shaper", func(*lab.Lab, shaping) (instance, error) {
 		return instance{stop: func() error { return nil }}, nil
 	}}
 
-	shapers  = []contender{weir, tbf, htb}
-	everyone = []contender{weir, tbf, htb, plainLoop, noShaper}
+	weirs    = []contender{weir, weirDownload, weirRoutes}
+	shapers  = slices.Concat(weirs, []contender{tbf, htb})
+	everyone = slices.Concat(shapers, []contender{plainLoop, noShaper})
 )
 
-func startWeir(l *lab.Lab, s shaping) (instance, error) {
-	kbit := s.rate / traffic.Kbit
-	daemon, err := l.StartWeir(l.Router, lab.ServerRoutes+fmt.Sprintf(`upload = "%.0fkbit"
+// Lines of weir's configuration.
+const (
+	attachToWAN  = "interface = 'wan'\n"
+	countIPBytes = "overhead = 'none'\n"
+)
+
+// isJudged reports whether targets apply to the contender of that name.
+func isJudged(name string) bool {
+	return slices.ContainsFunc(weirs, func(c contender) bool { return c.name == name })
+}
+
+func oneBucket(name, wayIn string, download bool) contender {
+	return contender{name, func(l *lab.Lab, s shaping) (instance, error) {
+		running, err := startWeir(l, wayIn+fmt.Sprintf(`%s = "%s"
 [[class]]
 name = "all"
-rate = "%.0fkbit"
+rate = "%[2]s"
 bucket = "%dB"
-`, kbit, kbit, s.bucketBytes))
+`, directionName(download), spell(s.rate), s.bucketBytes))
+		running.download = download
+		return running, err
+	}}
+}
+
+// configured is weir with a file of its own, for a trial without peers.
+func configured(config string) []contender {
+	return []contender{{weir.name, func(l *lab.Lab, _ shaping) (instance, error) { return startWeir(l, config) }}}
+}
+
+func startWeir(l *lab.Lab, config string) (instance, error) {
+	daemon, err := l.StartWeir(l.Router, config)
 	if err != nil {
 		return instance{}, err
 	}
 	return instance{process: daemon.Process, daemon: daemon, stop: daemon.Stop}, nil
 }
+
+func directionName(download bool) string {
+	if download {
+		return "download"
+	}
+	return "upload"
+}
+
+// spell writes a rate as weir and tc both read it.
+func spell(rate traffic.Rate) string { return fmt.Sprintf("%.0fbit", float64(rate)) }

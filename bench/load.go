@@ -41,31 +41,40 @@ func (s setup) overload(sizes ...int) traffic.Schedule {
 
 func (s setup) trafficTime() time.Duration { return warmUp + s.duration + coolDown }
 
-func (s setup) upload(schedule traffic.Schedule) traffic.Stream {
+// stream and bulk go in the direction that is measured.
+func (s setup) stream(schedule traffic.Schedule) traffic.Stream {
 	stream := traffic.Upload(s.lab, lab.Server4, 0, schedule)
+	if s.download {
+		stream.From, stream.To, stream.Destination = stream.To, stream.From, netip.AddrPortFrom(lab.Client4, 0)
+	}
 	stream.Abandon = true
 	return stream
 }
 
-func (s setup) bulkUpload() traffic.Bulk {
-	return traffic.Bulk{From: s.lab.Client, To: s.lab.Server, Destination: netip.AddrPortFrom(lab.Server4, 0)}
+func (s setup) bulk() traffic.Bulk {
+	return traffic.Bulk{From: s.lab.Client, To: s.lab.Server, Destination: netip.AddrPortFrom(lab.Server4, 0), Fetch: s.download}
 }
 
 // play sends a schedule, and returns what arrived in the measured time and the figure for CPU.
 func (s setup) play(ctx context.Context, schedule traffic.Schedule) (traffic.Arrivals, figures, error) {
 	var trace traffic.Trace
 	measured, err := s.watchCPU(ctx, func() (err error) {
-		trace, err = s.upload(schedule).Run(ctx)
+		trace, err = s.stream(schedule).Run(ctx)
 		return err
 	})
 	if err != nil {
 		return nil, nil, err
 	}
+	arrivals, err := s.measuredPart(trace)
+	return arrivals, measured, err
+}
+
+func (s setup) measuredPart(trace traffic.Trace) (traffic.Arrivals, error) {
 	arrivals := trace.Arrivals.Between(warmUp, warmUp+s.duration)
 	if len(arrivals) == 0 || arrivals[len(arrivals)-1].Arrived.Sub(arrivals[0].Arrived) < s.duration/2 {
-		return nil, nil, fmt.Errorf("traffic stopped: %d of %d packets arrived", len(trace.Arrivals), trace.Sent)
+		return nil, fmt.Errorf("traffic stopped: %d of %d packets arrived", len(trace.Arrivals), trace.Sent)
 	}
-	return arrivals, measured, nil
+	return arrivals, nil
 }
 
 // watchCPU runs load, and returns the CPU that the contender's process takes in the measured time.
@@ -90,10 +99,17 @@ func (s setup) watchCPU(ctx context.Context, load func() error) (figures, error)
 }
 
 func (s setup) usageAfter(ctx context.Context, wait time.Duration) (lab.Usage, error) {
+	if err := pause(ctx, wait); err != nil {
+		return lab.Usage{}, err
+	}
+	return s.process.Usage()
+}
+
+func pause(ctx context.Context, wait time.Duration) error {
 	select {
 	case <-time.After(wait):
-		return s.process.Usage()
+		return nil
 	case <-ctx.Done():
-		return lab.Usage{}, ctx.Err()
+		return ctx.Err()
 	}
 }

@@ -19,22 +19,22 @@ import (
 	"time"
 
 	"github.com/alecthomas/kong"
-
-	"github.com/weir-shaper/weir/internal/lab"
 )
 
 type options struct {
-	Scenarios []string      `default:"${scenarios}" enum:"${scenarios}" help:"Scenarios to run (default: ${default})."`
-	Case      string        `placeholder:"TEXT" help:"Run only the cases whose name contains this, such as '30 Mbit/s'."`
-	Runs      int           `default:"3" help:"Runs of each case. The contenders take turns within a run."`
-	Duration  time.Duration `default:"2s" help:"Measured time of one run."`
-	JSON      string        `placeholder:"FILE" type:"path" help:"Also write every figure to this file."`
-	PlainLoop bool          `hidden:""`
+	Scenarios     []string      `default:"${scenarios}" enum:"${scenarios}" help:"Scenarios to run (default: ${default})."`
+	Case          string        `placeholder:"TEXT" help:"Run only the cases whose name contains this, such as '30 Mbit/s'."`
+	Runs          int           `default:"3" help:"Runs of each case. The contenders take turns within a run."`
+	Duration      time.Duration `default:"2s" help:"Measured time of one run. A shared link of 2 Mbit/s takes four times as long."`
+	VideoDuration time.Duration `default:"4s" help:"Length of the video scenario's stream. Its target speaks of 10m."`
+	Markdown      string        `placeholder:"FILE" type:"path" help:"Also write the tables to this file, as Markdown."`
+	JSON          string        `placeholder:"FILE" type:"path" help:"Also write every figure to this file."`
+	PlainLoop     bool          `hidden:""`
 }
 
 func (o *options) Validate() error {
-	if o.Runs < 1 || o.Duration < time.Second {
-		return errors.New("give --runs of 1 or more, and a --duration of 1s or more")
+	if o.Runs < 1 || min(o.Duration, o.VideoDuration) < time.Second {
+		return errors.New("give --runs of 1 or more, and durations of 1s or more")
 	}
 	return nil
 }
@@ -63,18 +63,14 @@ func benchmark(ctx context.Context, o options) (err error) {
 	if err != nil {
 		return err
 	}
-	l, err := lab.Up(lab.Modem{})
-	if err != nil {
-		return err
-	}
 	// What was measured before an error or Ctrl-C is still reported.
-	defer func() { err = errors.Join(err, l.Down(), results.publish(o.JSON)) }()
+	defer func() { err = errors.Join(err, results.publish(o)) }()
 
 	for i, trial := range trials {
-		fmt.Fprintf(os.Stderr, "[%d/%d] %s\n", i+1, len(trials), trial.name)
-		rows, err := trial.run(ctx, l, o)
+		fmt.Fprintf(os.Stderr, "[%d/%d] %s: %s\n", i+1, len(trials), trial.scenario, trial.name)
+		rows, err := trial.run(ctx, o)
 		if err != nil {
-			return fmt.Errorf("%s: %w", trial.name, err)
+			return fmt.Errorf("%s: %s: %w", trial.scenario, trial.name, err)
 		}
 		results.Rows = append(results.Rows, rows...)
 	}
@@ -86,7 +82,7 @@ func (o *options) trials() []trial {
 	for _, scenario := range o.Scenarios {
 		for _, trial := range scenarios[scenario] {
 			if strings.Contains(trial.name, o.Case) {
-				trial.name = scenario + ": " + trial.name
+				trial.scenario = scenario
 				chosen = append(chosen, trial)
 			}
 		}

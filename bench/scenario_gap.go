@@ -10,6 +10,9 @@ const (
 	gapMedian = "gap error p50, µs"
 	gap90     = "gap error p90, µs"
 	gap99     = "gap error p99, µs"
+
+	// samePacingMicros is how far above routing's median an attached weir still paces the same.
+	samePacingMicros = 0.5
 )
 
 // How evenly the packets of an overloaded class leave.
@@ -20,7 +23,8 @@ func init() {
 			shaping:    roomy(rate),
 			contenders: shapers,
 			metrics: []metric{
-				{gapMedian, againstKernel(0.5)}, {gap90, againstKernel(1)}, {name: gap99}, {cpuPercent, atMost(30)},
+				{gapMedian, both(againstKernel(0.5), addsUnder(samePacingMicros, weirRoutes))},
+				{gap90, againstKernel(1)}, {name: gap99}, {cpuPercent, atMost(30)},
 			},
 			measure: measureGaps,
 		})

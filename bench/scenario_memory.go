@@ -20,11 +20,11 @@ const (
 func init() {
 	scenarios["memory"] = []trial{
 		underLoad("UDP at 100 Mbit/s", roomy(100*traffic.Mbit), func(ctx context.Context, s setup) error {
-			_, err := s.upload(s.overload(mixedSizes...)).Run(ctx)
+			_, err := s.stream(s.overload(mixedSizes...)).Run(ctx)
 			return err
 		}),
 		underLoad("TCP at 1 Gbit/s", shaping{traffic.Gbit, 2 * mebibyte}, func(ctx context.Context, s setup) error {
-			_, err := s.bulkUpload().Run(ctx, s.duration)
+			_, err := s.bulk().Run(ctx, s.duration)
 			return err
 		}),
 		memoryTrial("8 MiB full of 64 B packets", shaping{traffic.Mbit, 8 * mebibyte}, measureFullBucket),
@@ -33,7 +33,7 @@ func init() {
 
 func memoryTrial(name string, s shaping, measure func(context.Context, setup) (figures, error)) trial {
 	return trial{
-		name: name, shaping: s, contenders: []contender{weir}, measure: measure,
+		name: name, shaping: s, contenders: weirs, measure: measure,
 		metrics: []metric{{peakMemory, under(40 + float64(s.bucketBytes)/mebibyte)}},
 	}
 }
@@ -66,7 +66,7 @@ func measureAllocations(s setup, load func() error) (figures, error) {
 	if after[0].Process.HeapAllocations == 0 {
 		return nil, errors.New("the status has no process.heap_allocations")
 	}
-	packets := after[2].Upload.Classes[0].ReceivedPackets - after[1].Upload.Classes[0].ReceivedPackets
+	packets := s.onlyClass(after[2]).ReceivedPackets - s.onlyClass(after[1]).ReceivedPackets
 	measured, err := measurePeak(s)
 	measured[allocations] = 1000 * max(0, allocatedIn(2)-allocatedIn(1)) / float64(packets)
 	return measured, err
@@ -75,17 +75,24 @@ func measureAllocations(s setup, load func() error) (figures, error) {
 func measureFullBucket(ctx context.Context, s setup) (figures, error) {
 	const offered = 40 * traffic.Mbit
 	schedule := traffic.Constant(offered, offered.Time(s.shaping.bucketBytes*5/4), 64)
-	if _, err := s.upload(schedule).Run(ctx); err != nil {
+	if _, err := s.stream(schedule).Run(ctx); err != nil {
 		return nil, err
 	}
 	status, err := s.daemon.Status()
 	if err != nil {
 		return nil, err
 	}
-	if class := status.Upload.Classes[0]; class.Drops["overflow"] == 0 {
+	if class := s.onlyClass(status); class.Drops["overflow"] == 0 {
 		return nil, fmt.Errorf("the bucket never filled: it holds %d of %d bytes", class.QueuedBytes, s.shaping.bucketBytes)
 	}
 	return measurePeak(s)
+}
+
+func (s setup) onlyClass(status lab.Status) lab.Class {
+	if s.download {
+		return status.Download.Classes[0]
+	}
+	return status.Upload.Classes[0]
 }
 
 func measurePeak(s setup) (figures, error) {

@@ -29,6 +29,8 @@ func measureRate(ctx context.Context, s setup) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	measured[rateError] = 100 * math.Abs(float64(arrivals.Rate()/s.shaping.rate)-1)
+	measured[rateError] = percentOff(float64(arrivals.Rate()), float64(s.shaping.rate))
 	return measured, nil
 }
+
+func percentOff(got, want float64) float64 { return 100 * math.Abs(got/want-1) }

@@ -14,7 +14,7 @@ func init() {
 		name:       "cubic, rate 100 Gbit/s",
 		shaping:    shaping{100 * traffic.Gbit, 16e6},
 		contenders: everyone,
-		metrics:    []metric{{goodput, timesPlainLoop(6)}, {name: cpuPercent}},
+		metrics:    []metric{{goodput, both(times(6, plainLoop), times(0.85, weirRoutes))}, {name: cpuPercent}},
 		measure:    measureGoodput,
 	}}
 }
@@ -22,7 +22,7 @@ func init() {
 func measureGoodput(ctx context.Context, s setup) (figures, error) {
 	var rate traffic.Rate
 	measured, err := s.watchCPU(ctx, func() (err error) {
-		rate, err = s.bulkUpload().Run(ctx, s.trafficTime())
+		rate, err = s.bulk().Run(ctx, s.trafficTime())
 		return err
 	})
 	measured[goodput] = float64(rate / traffic.Gbit)

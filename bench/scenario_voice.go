@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"maps"
 
 	"github.com/weir-shaper/weir/internal/lab/traffic"
 )
@@ -17,12 +18,12 @@ func init() {
 		name:       "one call in 1 Mbit/s",
 		shaping:    roomy(traffic.Mbit),
 		contenders: everyone,
-		metrics:    []metric{{delayMedian, addsUnder(100)}, {name: delay99}, {cpuPercent, under(2)}},
+		metrics:    []metric{{delayMedian, addsUnder(100, noShaper)}, {name: delay99}, {cpuPercent, under(2)}},
 		measure:    measureCall,
 	}, {
 		name:       "idle",
 		shaping:    roomy(traffic.Mbit),
-		contenders: []contender{weir},
+		contenders: weirs,
 		metrics:    []metric{{cpuPercent, under(0.5)}},
 		measure: func(ctx context.Context, s setup) (figures, error) {
 			return s.watchCPU(ctx, func() error { return nil })
@@ -35,7 +36,11 @@ func measureCall(ctx context.Context, s setup) (figures, error) {
 	if err != nil {
 		return nil, err
 	}
-	measured[delayMedian] = microseconds(arrivals.Delays().Percentile(50))
-	measured[delay99] = microseconds(arrivals.Delays().Percentile(99))
+	maps.Copy(measured, delayFigures(arrivals))
 	return measured, nil
+}
+
+func delayFigures(arrivals traffic.Arrivals) figures {
+	delays := arrivals.Delays()
+	return figures{delayMedian: microseconds(delays.Percentile(50)), delay99: microseconds(delays.Percentile(99))}
 }

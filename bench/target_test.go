@@ -2,21 +2,33 @@ package main
 
 import "testing"
 
+var someRuns = map[string][]float64{
+	weir.name: {900, 12, 1}, weirRoutes.name: {15}, tbf.name: {30}, htb.name: {20, 28}, plainLoop.name: {2}, noShaper.name: {5},
+}
+
 func TestTargetsJudgeWeirsMedianAgainstItsPeers(t *testing.T) {
-	runs := map[string][]float64{
-		weir.name: {900, 12, 1}, tbf.name: {30}, htb.name: {20, 28}, plainLoop.name: {2}, noShaper.name: {5},
-	}
 	for _, c := range []struct {
 		target  target
 		verdict string
 	}{
-		{atMost(12), "met"}, {under(12), "missed"},
-		{againstKernel(0.5), "met"}, {againstKernel(0.45), "missed"},
-		{timesPlainLoop(6), "met"}, {timesPlainLoop(7), "missed"},
-		{addsUnder(8), "met"}, {addsUnder(7), "missed"},
+		{atMost(12), met}, {under(12), missed},
+		{againstKernel(0.5), met}, {againstKernel(0.45), missed},
+		{times(6, plainLoop), met}, {times(0.85, weirRoutes), missed},
+		{addsUnder(8, noShaper), met}, {addsUnder(7, noShaper), missed},
+		{both(atLeast(12), atMost(13)), met}, {both(atLeast(13), atMost(14)), missed}, {both(atLeast(1), atMost(2)), missed},
 	} {
-		if got := newRow("", metric{target: c.target}, runs); got.Verdict != c.verdict {
-			t.Errorf("a median of 12 against %s: %s, want %s", got.Target, got.Verdict, c.verdict)
+		got := newRow(trial{}, metric{target: c.target}, someRuns)
+		if verdict := got.Contenders[weir.name].Verdict; verdict != c.verdict {
+			t.Errorf("a median of 12 against %s: %s, want %s", got.Target, verdict, c.verdict)
+		}
+	}
+}
+
+func TestEachWayInHasItsOwnVerdictAndPeersHaveNone(t *testing.T) {
+	got := newRow(trial{}, metric{target: under(13)}, someRuns)
+	for name, want := range map[string]string{weir.name: met, weirRoutes.name: missed, tbf.name: ""} {
+		if verdict := got.Contenders[name].Verdict; verdict != want {
+			t.Errorf("%s: %q, want %q", name, verdict, want)
 		}
 	}
 }

@@ -15,7 +15,10 @@ var scenarios = map[string][]trial{}
 
 // trial is one case of a scenario: the same traffic through each contender.
 type trial struct {
-	name       string
+	scenario, name string
+	modem          lab.Modem
+	// prepare is run on the lab before any contender starts. It may be left out.
+	prepare    func(*lab.Lab) error
 	shaping    shaping
 	contenders []contender
 	metrics    []metric
@@ -34,14 +37,25 @@ type figures map[string]float64
 // setup is what a measurement works with.
 type setup struct {
 	instance
-	lab      *lab.Lab
-	shaping  shaping
-	duration time.Duration
+	lab           *lab.Lab
+	shaping       shaping
+	duration      time.Duration
+	videoDuration time.Duration
 }
 
 // run measures the contenders in turn, starting each run with another, so that a change in the
 // machine's load falls on all alike.
-func (t trial) run(ctx context.Context, l *lab.Lab, o options) ([]row, error) {
+func (t trial) run(ctx context.Context, o options) (rows []row, err error) {
+	l, err := lab.Up(t.modem)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, l.Down()) }()
+	if t.prepare != nil {
+		if err := t.prepare(l); err != nil {
+			return nil, err
+		}
+	}
 	samples := map[string]map[string][]float64{}
 	for _, metric := range t.metrics {
 		samples[metric.name] = map[string][]float64{}
@@ -49,7 +63,7 @@ func (t trial) run(ctx context.Context, l *lab.Lab, o options) ([]row, error) {
 	for run := range o.Runs {
 		for turn := range t.contenders {
 			contender := t.contenders[(run+turn)%len(t.contenders)]
-			measured, err := t.runOnce(ctx, l, contender, o.Duration)
+			measured, err := t.runOnce(ctx, l, contender, o)
 			if err != nil {
 				return nil, fmt.Errorf("%s: %w", contender.name, err)
 			}
@@ -61,20 +75,23 @@ func (t trial) run(ctx context.Context, l *lab.Lab, o options) ([]row, error) {
 			}
 		}
 	}
-	var rows []row
 	for _, metric := range t.metrics {
-		rows = append(rows, newRow(t.name, metric, samples[metric.name]))
+		rows = append(rows, newRow(t, metric, samples[metric.name]))
 	}
 	return rows, nil
 }
 
-func (t trial) runOnce(ctx context.Context, l *lab.Lab, c contender, duration time.Duration) (figures, error) {
+func (t trial) runOnce(ctx context.Context, l *lab.Lab, c contender, o options) (figures, error) {
 	running, err := c.start(l, t.shaping)
 	if err != nil {
 		return nil, err
 	}
-	measured, err := t.measure(ctx, setup{instance: running, lab: l, shaping: t.shaping, duration: duration})
+	measured, err := t.measure(ctx, setup{
+		instance: running, lab: l, shaping: t.shaping, duration: o.Duration, videoDuration: o.VideoDuration,
+	})
 	return measured, errors.Join(err, running.stop())
 }
+
+func milliseconds(d time.Duration) float64 { return microseconds(d) / 1000 }
 
 func microseconds(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }

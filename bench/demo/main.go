@@ -25,7 +25,8 @@ const (
 
 var modem = lab.Modem{Rate: "10mbit", Buffer: 300 * time.Millisecond}
 
-var config = lab.ServerRoutes + fmt.Sprintf(`upload = "9500kbit"
+var config = fmt.Sprintf(`interface = "wan"
+upload    = "9500kbit"
 
 [[class]]
 name     = "voice"
