@@ -22,14 +22,6 @@ const (
 	sweepEntries = 128
 )
 
-// Key identifies a flow: the 5-tuple, from the local side's point of view.
-type Key struct {
-	Local, Remote         packet.Address
-	LocalPort, RemotePort uint16
-	Protocol              uint8
-	HasPorts              bool
-}
-
 // flow is what is remembered about a flow.
 type flow struct {
 	decision decision
@@ -53,7 +45,7 @@ type Options struct {
 type Classifier struct {
 	options   Options
 	classes   [][]Rule
-	flows     *table.Table[Key, flow]
+	flows     *table.Table[packet.Flow, flow]
 	datagrams *table.Table[datagramKey, datagram]
 	pen       pen
 	unparsed  int64
@@ -66,47 +58,52 @@ func New(classes [][]Rule, options Options) *Classifier {
 	return &Classifier{
 		options:   options,
 		classes:   classes,
-		flows:     table.New[Key, flow](MaxFlows),
+		flows:     table.New[packet.Flow, flow](MaxFlows),
 		datagrams: table.New[datagramKey, datagram](maxDatagrams),
 	}
 }
 
-// Classify parses p and returns the index of its class.
+// Classify parses p and returns the index of its class. It sets key to the
+// flow, with the local side as it is before translation.
 //
 // A fragment that comes before its datagram's first cannot be classified yet,
 // nor can a new flow's packets before the [NAT] has answered.
 // Then ok is false, and the classifier owns p until [Classifier.Released]
 // returns it.
-func (c *Classifier) Classify(now time.Duration, p *packet.Packet) (class int, ok bool) {
+func (c *Classifier) Classify(now time.Duration, p *packet.Packet, key *packet.Flow) (class int, ok bool) {
 	var h packet.Headers
 	if !p.Parse(&h) {
 		c.unparsed++
+		*key = packet.Flow{}
 		return len(c.classes) - 1, true
 	}
 	size := uint16(min(p.SegmentLength(), math.MaxUint16))
 	if h.Fragment != packet.Whole && !c.likeFirstFragment(now, p, &h, &size) {
 		return 0, false
 	}
-	key := Key{h.Source, h.Destination, h.SourcePort, h.DestinationPort, h.Protocol, h.HasPorts}
+	*key = packet.Flow{
+		Local: h.Source, Remote: h.Destination, LocalPort: h.SourcePort, RemotePort: h.DestinationPort,
+		Protocol: h.Protocol, HasPorts: h.HasPorts,
+	}
 	if c.options.Download {
 		key.Local, key.LocalPort, key.Remote, key.RemotePort = key.Remote, key.RemotePort, key.Local, key.LocalPort
 	}
-	entry, _ := c.flows.Take(now, &key)
+	entry, _ := c.flows.Take(now, key)
 	idle := now - (entry.Expires - FlowTimeout)
 	entry.Expires = now + FlowTimeout
 	f := &entry.Value
-	m := c.marksOf(now, &key, f, h.DSCP)
-	if c.options.NAT != nil && !c.translate(now, idle, &key, f, p) {
+	m := c.marksOf(now, key, f, h.DSCP)
+	if c.options.NAT != nil && !c.translate(now, idle, key, f, p) {
 		return 0, false
 	}
 	if !f.decision.covers(m, size) {
-		f.decision = decide(c.classes, &key, m, size)
+		f.decision = decide(c.classes, key, m, size)
 	}
 	return int(f.decision.class), true
 }
 
 // marksOf passes a conversation's upload mark from one direction to the other.
-func (c *Classifier) marksOf(now time.Duration, key *Key, f *flow, dscp uint8) marks {
+func (c *Classifier) marksOf(now time.Duration, key *packet.Flow, f *flow, dscp uint8) marks {
 	shared := c.options.UploadMarks
 	switch {
 	case c.options.Download && shared != nil:

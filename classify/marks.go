@@ -4,6 +4,8 @@ import (
 	"hash/maphash"
 	"sync/atomic"
 	"time"
+
+	"github.com/weir-shaper/weir/packet"
 )
 
 const (
@@ -28,7 +30,7 @@ type UploadMarks struct {
 // NewUploadMarks returns an empty table.
 func NewUploadMarks() *UploadMarks { return &UploadMarks{seed: maphash.MakeSeed()} }
 
-func (m *UploadMarks) locate(key *Key) (set *[markSlots]atomic.Uint64, tag uint64) {
+func (m *UploadMarks) locate(key *packet.Flow) (set *[markSlots]atomic.Uint64, tag uint64) {
 	hash := maphash.Comparable(m.seed, *key)
 	return &m.sets[hash%markSets], hash>>markTagShift | 1
 }
@@ -41,7 +43,7 @@ func markAge(now time.Duration, slot uint64) uint64 {
 }
 
 // record must be called from one thread only.
-func (m *UploadMarks) record(now time.Duration, key *Key, dscp uint8) {
+func (m *UploadMarks) record(now time.Duration, key *packet.Flow, dscp uint8) {
 	set, tag := m.locate(key)
 	var value uint64 // an unmarked conversation needs no slot
 	if dscp != 0 {
@@ -70,7 +72,7 @@ func (m *UploadMarks) record(now time.Duration, key *Key, dscp uint8) {
 	}
 }
 
-func (m *UploadMarks) lookUp(now time.Duration, key *Key) uint8 {
+func (m *UploadMarks) lookUp(now time.Duration, key *packet.Flow) uint8 {
 	set, tag := m.locate(key)
 	for i := range set {
 		if slot := set[i].Load(); slot>>markTagShift == tag && markAge(now, slot) <= uint64(FlowTimeout/time.Second) {

@@ -24,7 +24,7 @@ func (d *decision) covers(m marks, size uint16) bool {
 }
 
 // decide finds the first class with a rule that fits; the last takes the rest.
-func decide(classes [][]Rule, key *Key, m marks, size uint16) decision {
+func decide(classes [][]Rule, key *packet.Flow, m marks, size uint16) decision {
 	d := decision{sizes: Range{0, math.MaxUint16}, marks: m, made: true}
 	for class, rules := range classes {
 		d.class = uint16(class)
@@ -40,7 +40,7 @@ func decide(classes [][]Rule, key *Key, m marks, size uint16) decision {
 	return d
 }
 
-func (r *Rule) fitsFlow(key *Key) bool {
+func (r *Rule) fitsFlow(key *packet.Flow) bool {
 	if !key.HasPorts && len(r.LocalPorts)+len(r.RemotePorts)+len(r.Ports) > 0 {
 		return false
 	}

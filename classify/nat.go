@@ -19,7 +19,7 @@ const (
 // NAT tells, without ever blocking, which host is behind a flow's local address.
 type NAT interface {
 	// Ask starts a look-up, and reports false if it cannot.
-	Ask(key Key) bool
+	Ask(key packet.Flow) bool
 	// Answer returns the result of an earlier Ask, if there is one. Each Ask
 	// that started a look-up gets exactly one.
 	Answer() (Translation, bool)
@@ -27,7 +27,7 @@ type NAT interface {
 
 // Translation is what a NAT knows about a flow.
 type Translation struct {
-	Key       Key // as asked
+	Key       packet.Flow // as asked
 	Known     bool
 	Local     packet.Address // before translation
 	LocalPort uint16
@@ -45,7 +45,7 @@ type natState struct {
 
 // translate puts the host behind the NAT into the key. It reports false if it
 // has put p in the pen to wait for that.
-func (c *Classifier) translate(now, idle time.Duration, key *Key, f *flow, p *packet.Packet) bool {
+func (c *Classifier) translate(now, idle time.Duration, key *packet.Flow, f *flow, p *packet.Packet) bool {
 	nat := &f.nat
 	switch {
 	case idle > trustedIdle:
@@ -64,7 +64,7 @@ func (c *Classifier) translate(now, idle time.Duration, key *Key, f *flow, p *pa
 	return true
 }
 
-func (c *Classifier) ask(now time.Duration, key *Key, nat *natState) bool {
+func (c *Classifier) ask(now time.Duration, key *packet.Flow, nat *natState) bool {
 	nat.askAt = now + firstRetry<<(2*nat.retries)
 	nat.retries = min(nat.retries+1, retrySteps)
 	if !c.options.NAT.Ask(*key) {

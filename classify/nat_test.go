@@ -8,6 +8,8 @@ import (
 
 	"github.com/weir-shaper/weir/classify"
 	"github.com/weir-shaper/weir/packet/packettest"
+
+	"github.com/weir-shaper/weir/packet"
 )
 
 var (
@@ -18,11 +20,11 @@ var (
 
 // scriptedNAT answers when the test says so.
 type scriptedNAT struct {
-	asked   []classify.Key
+	asked   []packet.Flow
 	answers []classify.Translation
 }
 
-func (n *scriptedNAT) Ask(key classify.Key) bool {
+func (n *scriptedNAT) Ask(key packet.Flow) bool {
 	n.asked = append(n.asked, key)
 	return true
 }

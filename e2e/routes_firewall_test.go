@@ -21,6 +21,7 @@ func TestRoutesRefuseWhatWouldLeakOrBeDropped(t *testing.T) {
 	const lanToWAN = "policy drop; ct state established accept; iifname lan oifname wan accept"
 	const idleBridge = `ip link add box0 type bridge; ip link add port0 type veth peer name port1
 		ip link set port0 master box0 up; ip link set box0 up; ip address add 172.17.0.1/16 dev box0
+		for i in $(seq 100); do ip link show box0 | grep -q "state DOWN" && break; sleep 0.05; done
 		`
 	for name, c := range map[string]struct{ setup, cause string }{
 		"masquerade":                 {routesChain("nat", "postrouting", "oifname wan masquerade"), nat},

@@ -110,3 +110,17 @@ func FuzzParseAndCutKeepEveryByte(f *testing.F) {
 		}
 	})
 }
+
+func TestRewrittenMarksEqualAPacketBuiltWithThem(t *testing.T) {
+	for _, spec := range []packettest.Spec{overIPv4, overIPv6} {
+		p, _, _ := parse(spec.Bytes())
+		p.SetDSCP(8)
+		if spec.TrafficClass = 8<<2 | 1; !slices.Equal(p.IP(), spec.Bytes()) || !p.TakesCongestionMark() {
+			t.Errorf("after SetDSCP: % x", p.IP()[:20])
+		}
+		p.MarkCongestion()
+		if spec.TrafficClass = 8<<2 | 3; !slices.Equal(p.IP(), spec.Bytes()) {
+			t.Errorf("after MarkCongestion: % x", p.IP()[:20])
+		}
+	}
+}

@@ -22,15 +22,15 @@ func (p *Packet) SetDSCP(dscp uint8) {
 	}
 }
 
-// MarkCongestion tells the receiver of a parsed packet about congestion, and
-// reports false if its sender does not understand that.
-func (p *Packet) MarkCongestion() bool {
+// TakesCongestionMark reports whether the sender of a parsed packet understands ECN.
+func (p *Packet) TakesCongestionMark() bool {
+	return p.wellFormed && header(p.IP()).trafficClass()&ecnMask != 0
+}
+
+// MarkCongestion sets the mark on a packet that takes it.
+func (p *Packet) MarkCongestion() {
 	ip := header(p.IP())
-	if !p.wellFormed || ip.trafficClass()&ecnMask == 0 {
-		return false
-	}
 	ip.setTrafficClass(ip.trafficClass() | congestionExperienced)
-	return true
 }
 
 func (h header) trafficClass() uint8 {

@@ -21,15 +21,27 @@ const (
 	Unlimited             // every packet is due at once
 )
 
+const (
+	// sweepHosts is how many hosts of one class a call of Age looks at.
+	sweepHosts = 256
+	// On a fully reserved link, a class of low priority can wait for many
+	// packets of the others. It makes up a wait of up to the sum of these.
+	longestWait, waitOverdrafts = time.Second, 32
+)
+
 // Scheduler shapes one direction of a link. It is not safe for concurrent use.
 type Scheduler struct {
 	classes []class
 	// backlogged lists the classes that hold packets, in order of service.
 	backlogged []*class
-	link       shaper.Leak
-	// overdraft is how far the link's clock may run ahead of the time.
-	overdraft time.Duration
-	pace      Pace
+	withHosts  []*class
+	aged       int // the one of withHosts that was swept last
+	link       link
+	// bursts is the link time that the classes' saved credit can take at once.
+	bursts time.Duration
+	// stalled is when the caller last came too late for the time to be repaid.
+	stalled time.Duration
+	pace    Pace
 }
 
 // New returns a scheduler with empty buckets, which cuts and releases packets
@@ -38,43 +50,59 @@ func New(config Config, pool *packet.Pool) *Scheduler {
 	s := &Scheduler{
 		classes:    make([]class, len(config.Classes)),
 		backlogged: make([]*class, 0, len(config.Classes)),
-		link:       shaper.NewLeak(config.Rate),
+		link:       link{leak: shaper.NewLeak(config.Rate, shaper.Size{}), overhead: config.Overhead},
 	}
-	for i, c := range config.Classes {
-		s.classes[i] = class{
-			leak:  shaper.NewLeak(c.Rate),
-			queue: shaper.NewFIFO(pool, c.Bucket, c.Overflow),
-			piece: c.Rate.Over(shaper.Quantum),
-			rank:  c.Priority*len(config.Classes) + i,
-			meter: newMeter(),
+	for i, described := range config.Classes {
+		c := &s.classes[i]
+		c.init(described, &s.link, pool, config.Download)
+		c.rank = c.Priority*len(config.Classes) + i
+		s.bursts += config.Rate.Time(shaper.Load{Bytes: c.Burst.Bytes + shaper.Bytes(c.Burst.Packets)*shaper.FullPacket})
+		if c.hosts != nil {
+			s.withHosts = append(s.withHosts, c)
 		}
 	}
 	return s
 }
 
-// SetPace changes the pace for every packet that has yet to leave.
-func (s *Scheduler) SetPace(pace Pace) { s.pace = pace }
+// SetPace speeds the scheduler up, for good.
+func (s *Scheduler) SetPace(pace Pace) {
+	if s.pace = max(s.pace, pace); s.pace == Shaped {
+		return
+	}
+	for _, c := range s.withHosts {
+		c.hosts.Lift()
+	}
+}
 
 // Stats returns the statistics of the class with that index in the configuration.
-func (s *Scheduler) Stats(class int) Stats { return s.classes[class].meter.read() }
+func (s *Scheduler) Stats(class int) Stats {
+	c := &s.classes[class]
+	stats := c.meter.read()
+	if c.hosts != nil {
+		stats.Marked, stats.Hosts = c.hosts.Marked(), c.hosts.Len()
+	}
+	return stats
+}
+
+// Age forgets some idle hosts. New hosts do the same, so this only keeps their
+// count current.
+func (s *Scheduler) Age(now time.Duration) {
+	if len(s.withHosts) > 0 {
+		s.aged = (s.aged + 1) % len(s.withHosts)
+		s.withHosts[s.aged].hosts.Age(now, sweepHosts)
+	}
+}
 
 // Empty reports whether no class holds a packet.
 func (s *Scheduler) Empty() bool { return len(s.backlogged) == 0 }
 
-// Enqueue puts a parsed packet into a class's bucket, and takes ownership of it.
-func (s *Scheduler) Enqueue(now time.Duration, class int, p *packet.Packet) {
+// Enqueue gives a class a parsed packet of the given flow, and takes ownership of it.
+func (s *Scheduler) Enqueue(now time.Duration, class int, flow *packet.Flow, p *packet.Packet) {
 	c := &s.classes[class]
-	p.Arrived = now
-	c.meter.Received = c.meter.Received.Plus(shaper.LoadOf(p))
-	if c.queue.Empty() {
+	wasEmpty := c.ready == shaper.Never
+	if c.push(now, flow, p); wasEmpty && c.ready != shaper.Never {
 		s.addBacklogged(c)
-		c.leak.IdleUntil(now)
-		if c.leak.Due() <= now {
-			c.meter.Dropped = c.meter.Dropped.Plus(c.queue.PushIdle(p, c.piece))
-			return
-		}
 	}
-	c.meter.Dropped = c.meter.Dropped.Plus(c.queue.Push(p))
 }
 
 func (s *Scheduler) addBacklogged(c *class) {
@@ -87,16 +115,51 @@ func (s *Scheduler) addBacklogged(c *class) {
 // Dequeue returns a packet that is due, which the caller then owns. When there
 // is none it returns the time at which one will be, or [shaper.Never].
 func (s *Scheduler) Dequeue(now time.Duration) (p *packet.Packet, wakeAt time.Duration) {
-	wakeAt = shaper.Never
-	for place, c := range s.backlogged {
-		due := s.due(c)
-		if due <= now {
-			return s.send(now, place), now
+	if s.pace != Shaped {
+		return s.drain(now)
+	}
+	var reserved, borrower *class
+	free, wakeAt := s.link.free(), shaper.Never
+	for _, c := range s.backlogged {
+		due := c.due()
+		if c.constant {
+			overdrawn := s.link.overdrawnUntil()
+			if max(due, overdrawn) <= now {
+				return s.send(now, c, false), now
+			}
+			c.heldByLink = c.heldByLink || overdrawn > max(now, due)
+			wakeAt = min(wakeAt, max(due, overdrawn))
+			continue
 		}
-		c.heldByLink = c.heldByLink || s.link.Ideal()-s.overdraft > max(now, c.leak.Due())
-		wakeAt = min(wakeAt, due)
+		switch due = max(due, free); {
+		case due > now:
+			wakeAt = min(wakeAt, due)
+		case reserved != nil:
+		case c.reserved.Ideal() <= now:
+			reserved = c
+		case borrower == nil || c.Priority == borrower.Priority && c.lead < borrower.lead:
+			borrower = c
+		}
+	}
+	switch {
+	case reserved != nil:
+		return s.send(now, reserved, false), now
+	case borrower != nil:
+		s.levelWith(borrower)
+		return s.send(now, borrower, true), now
 	}
 	return nil, wakeAt
+}
+
+// levelWith measures the leads of a borrower's peers from its own. One that has
+// borrowed less because it could not has saved nothing by that.
+func (s *Scheduler) levelWith(borrower *class) {
+	lead := borrower.lead
+	for _, c := range s.backlogged {
+		if c.Priority == borrower.Priority {
+			c.lead = max(0, c.lead-lead)
+		}
+	}
 }
 
 // NextExact returns the next departure whose exact time matters, or
@@ -104,55 +167,59 @@ func (s *Scheduler) Dequeue(now time.Duration) (p *packet.Packet, wakeAt time.Du
 func (s *Scheduler) NextExact() time.Duration {
 	next := shaper.Never
 	for _, c := range s.backlogged {
-		next = min(next, s.due(c))
+		if c.constant && c.PerHost == nil && s.pace == Shaped {
+			next = min(next, max(c.due(), s.link.overdrawnUntil()))
+		}
 	}
 	return next
 }
 
-func (s *Scheduler) due(c *class) time.Duration {
-	switch s.pace {
-	case Shaped:
-		return max(c.leak.Due(), s.link.Due()-s.overdraft)
-	case LinkSpeed:
-		return s.link.Due()
-	default:
-		return 0
+func (s *Scheduler) send(now time.Duration, c *class, borrowed bool) *packet.Packet {
+	// The link has stood idle until the first class had a packet for it.
+	wanted := shaper.Never
+	for _, other := range s.backlogged {
+		wanted = min(wanted, other.idealDue())
 	}
-}
-
-func (s *Scheduler) send(now time.Duration, place int) *packet.Packet {
-	c := s.backlogged[place]
-	piece := c.piece
-	if s.pace == Unlimited {
-		piece = shaper.Size{Packets: math.MaxInt64}
+	if now-max(wanted, s.link.leak.Ideal()) > shaper.MaxCatchUp {
+		s.stalled = now
 	}
-	p := c.queue.Pop(piece)
-	load := shaper.LoadOf(p)
-	c.meter.countSent(load, now-p.Arrived)
-	if s.pace == Shaped {
-		var patience time.Duration
-		if c.heldByLink {
-			patience, c.heldByLink = s.overdraft, false
-		}
-		s.link.IdleUntil(s.firstReady())
-		c.meter.Forfeited += c.leak.Send(now, load, patience)
+	var patience time.Duration
+	switch {
+	case !c.constant:
+		patience = min(now-s.stalled, longestWait+s.bursts+waitOverdrafts*s.link.overdraft)
+	case c.heldByLink:
+		patience, c.heldByLink = s.link.overdraft, false
 	}
-	s.link.Send(now, load, 0)
-	if linkTime := s.link.Rate().Time(load) + 1; linkTime > c.longest {
-		s.overdraft += linkTime - c.longest
-		c.longest = linkTime
+	p := c.queue.Pop(now, c.piece)
+	if cost := s.link.send(now, wanted, c.charge(now, p, borrowed, patience)) + 1; cost > c.longest {
+		s.link.overdraft += cost - c.longest
+		c.longest = cost
 	}
-	if c.queue.Empty() {
-		s.backlogged = slices.Delete(s.backlogged, place, place+1)
-	}
+	s.sent(now, c, p)
 	return p
 }
 
-// firstReady returns since when some class has had a packet for the link.
-func (s *Scheduler) firstReady() time.Duration {
-	ready := shaper.Never
-	for _, c := range s.backlogged {
-		ready = min(ready, c.leak.Ideal())
+func (s *Scheduler) drain(now time.Duration) (*packet.Packet, time.Duration) {
+	switch free := s.link.free(); {
+	case s.Empty():
+		return nil, shaper.Never
+	case s.pace == LinkSpeed && free > now:
+		return nil, free
 	}
-	return ready
+	c, piece := s.backlogged[0], shaper.Size{Packets: math.MaxInt64}
+	if s.pace == LinkSpeed {
+		piece = s.link.leak.Rate().Over(shaper.Quantum)
+	}
+	p := c.queue.Pop(now, piece)
+	s.link.send(now, p.Arrived, s.link.overhead.LoadOf(p))
+	s.sent(now, c, p)
+	return p, now
+}
+
+func (s *Scheduler) sent(now time.Duration, c *class, p *packet.Packet) {
+	c.meter.countSent(shaper.LoadOf(p), now-p.Arrived)
+	if c.noteReady(); c.ready == shaper.Never {
+		place := slices.Index(s.backlogged, c)
+		s.backlogged = slices.Delete(s.backlogged, place, place+1)
+	}
 }

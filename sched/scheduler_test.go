@@ -22,7 +22,7 @@ func ExampleScheduler() {
 		Classes: []sched.Class{{Rate: shaper.BitsPerSecond(1e6), Bucket: shaper.Size{Packets: 2}}},
 	}, &pool)
 	for range 5 {
-		s.Enqueue(0, 0, pool.Copy(nil, make([]byte, 1250)))
+		s.Enqueue(0, 0, &packet.Flow{}, pool.Copy(nil, make([]byte, 1250)))
 	}
 	for now := time.Duration(0); now != shaper.Never; {
 		var p *packet.Packet

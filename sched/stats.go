@@ -12,6 +12,14 @@ import (
 // of Sent, Dropped and Queued.
 type Stats struct {
 	Received, Sent, Dropped, Queued shaper.Load
+	// Drops is the dropped packets by cause.
+	Drops [shaper.Causes]int64
+	// Marked is the packets that got an ECN mark instead of being dropped.
+	Marked int64
+	// Underruns is how often a bucket with a prefill ran dry before more came.
+	Underruns int64
+	// Hosts is how many hosts the class remembers.
+	Hosts int
 	// Forfeited is the caller's lateness that was too long to repay.
 	Forfeited time.Duration
 	Delay     Delay

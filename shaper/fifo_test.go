@@ -49,7 +49,9 @@ func TestFIFOTreatsASuperPacketLikeItsSegments(t *testing.T) {
 		}
 		var pool packet.Pool
 		var dropped shaper.Load
-		fifo := shaper.NewFIFO(&pool, model.capacity, model.overflow)
+		fifo := shaper.NewFIFO(&pool, model.capacity, model.overflow, func(p *packet.Packet, _ shaper.Cause) {
+			dropped = dropped.Plus(shaper.LoadOf(p))
+		})
 		t.Repeat(map[string]func(*rapid.T){
 			"push": func(t *rapid.T) {
 				spec := packettest.Spec{
@@ -57,18 +59,19 @@ func TestFIFOTreatsASuperPacketLikeItsSegments(t *testing.T) {
 					SegmentSize: rapid.IntRange(5, 200).Draw(t, "segment size"),
 				}
 				model.push(slices.Collect(slices.Chunk(spec.Payload, spec.SegmentSize)))
-				if dropped = dropped.Plus(fifo.Push(spec.Parsed(&pool))); dropped.Packets != model.dropped {
+				if fifo.Push(0, nil, spec.Parsed(&pool)); dropped.Packets != model.dropped {
 					t.Fatalf("%d dropped, want %d", dropped.Packets, model.dropped)
 				}
 			},
 			"pop": func(t *rapid.T) {
-				if fifo.Empty() != (len(model.payloads) == 0) {
-					t.Fatalf("empty is %v with %d packets", fifo.Empty(), len(model.payloads))
+				empty := fifo.Ready() == shaper.Never
+				if empty != (len(model.payloads) == 0) {
+					t.Fatalf("empty is %v with %d packets", empty, len(model.payloads))
 				}
-				if fifo.Empty() {
+				if empty {
 					return
 				}
-				p := fifo.Pop(shaper.Size{Packets: 3})
+				p := fifo.Pop(0, shaper.Size{Packets: 3})
 				if want := bytes.Join(model.payloads[:p.Segments()], nil); p.Segments() > 3 || !bytes.Equal(p.IP()[udpHeaders:], want) {
 					t.Fatalf("got %d segments, % x, want % x", p.Segments(), p.IP()[udpHeaders:], want)
 				}

@@ -16,41 +16,58 @@ const (
 // and the fraction of a nanosecond is carried, so the rate is exact however
 // often or late the caller looks.
 type Leak struct {
-	rate      Rate
+	rate  Rate
+	burst time.Duration // credit that may be saved, in time at the rate
+	clock leakClock
+}
+
+// leakClock is the part of a leak that changes.
+type leakClock struct {
 	ideal     time.Duration // the next departure, had the caller never been late
 	remainder uint64        // of ideal, in nanoseconds over the rate
 	peak      time.Duration // the next departure at twice the rate
 }
 
-// NewLeak returns an idle leak. The rate must not be zero.
-func NewLeak(rate Rate) Leak { return Leak{rate: rate} }
+// NewLeak returns an idle leak. The rate must not be zero. With a burst, in the
+// rate's unit, it saves that much credit while idle, and starts with it.
+func NewLeak(rate Rate, burst Size) Leak {
+	l := Leak{rate: rate, burst: rate.Time(Load(burst))}
+	l.clock = leakClock{ideal: -l.burst, peak: -l.burst}
+	return l
+}
 
 // Rate returns the leak's rate.
 func (l *Leak) Rate() Rate { return l.rate }
 
 // Due returns when the next packet may leave.
-func (l *Leak) Due() time.Duration { return max(l.ideal, l.peak) }
+func (l *Leak) Due() time.Duration { return l.clock.due() }
+
+func (c *leakClock) due() time.Duration { return max(c.ideal, c.peak) }
 
 // Ideal returns when the next packet would leave had none been late.
-func (l *Leak) Ideal() time.Duration { return l.ideal }
+func (l *Leak) Ideal() time.Duration { return l.clock.ideal }
 
-// IdleUntil records that nothing was waiting before t. That time earns no credit.
-func (l *Leak) IdleUntil(t time.Duration) {
-	if t > l.ideal {
-		l.ideal, l.remainder = t, 0
+// Send charges a load that leaves now and was ready since the given time. Time
+// before that earns no credit but the burst. Lateness after it is repaid, at
+// twice the rate at most, up to [MaxCatchUp] plus the patience. Send returns the
+// rest, which is forfeited.
+func (l *Leak) Send(now, ready time.Duration, load Load, patience time.Duration) (forfeited time.Duration) {
+	c := &l.clock
+	if l.burst > 0 {
+		// The first packet comes out of the burst too.
+		ready -= max(0, l.burst-l.rate.Time(load))
 	}
-}
-
-// Send charges a load that leaves now, and returns the lateness that will not
-// be repaid. Lateness up to [MaxCatchUp] and the given patience is, at twice
-// the rate at most.
-func (l *Leak) Send(now time.Duration, load Load, patience time.Duration) (forfeited time.Duration) {
-	forfeited = max(0, now-l.ideal-MaxCatchUp-patience)
-	scaled := l.rate.units(load)*thousandthNanoseconds + l.remainder
+	if ready > c.ideal {
+		c.ideal, c.remainder = ready, 0
+	}
+	forfeited = max(0, now-c.ideal-MaxCatchUp-patience-l.burst)
+	scaled := l.rate.units(load)*thousandthNanoseconds + c.remainder
 	cost := time.Duration(scaled / l.rate.thousandths)
-	l.ideal, l.remainder = l.ideal+forfeited+cost, scaled%l.rate.thousandths
-	// Packets closer together than a timer can wake could never catch up one
-	// by one, so they may bunch by up to a quantum.
-	l.peak = max(l.peak, now-max(0, Quantum-cost/2)) + cost/2
+	c.ideal, c.remainder = c.ideal+forfeited+cost, scaled%l.rate.thousandths
+	if l.burst == 0 {
+		// Packets closer together than a timer can wake could never catch up
+		// one by one, so they may bunch by up to a quantum.
+		c.peak = max(c.peak, now-max(0, Quantum-cost/2)) + cost/2
+	}
 	return forfeited
 }

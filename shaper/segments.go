@@ -24,11 +24,21 @@ func (s Size) room(used Load, p *packet.Packet) int {
 // one at least.
 func (s Size) segments(p *packet.Packet) int { return max(1, s.room(Load{}, p)) }
 
-// excess returns how many segments like p's must go for the size to hold what
-// is used.
+// admits is room for a bucket, which always has room for one packet.
+func (s Size) admits(used Load, p *packet.Packet) int {
+	if used.Packets <= 0 {
+		return s.segments(p)
+	}
+	return s.room(used, p)
+}
+
+// overfull reports whether a bucket of this size must give up some of what is used.
+func (s Size) overfull(used Load) bool { return used.Packets > 1 && !s.Holds(used) }
+
+// excess returns how many segments like p's an overfull bucket must give up.
 func (s Size) excess(used Load, p *packet.Packet) int {
 	if s.Packets > 0 {
 		return int(used.Packets - s.Packets)
 	}
-	return int(used.Bytes-s.Bytes-1)/max(1, p.SegmentLength()) + 1
+	return int(min(int64(used.Bytes-s.Bytes-1)/int64(max(1, p.SegmentLength()))+1, used.Packets-1))
 }

@@ -68,6 +68,12 @@ type Class struct {
 	QueuedBytes     int64  `json:"queued_bytes"`
 	Drops           Drops  `json:"drops"`
 	DelayUS         Delay  `json:"delay_us"`
+	// MarkedPackets got an ECN mark instead of being dropped.
+	MarkedPackets int64 `json:"marked_packets"`
+	// Underruns counts how often a bucket with a prefill ran dry before more came.
+	Underruns int64 `json:"underruns"`
+	// Hosts is how many hosts a fair queue or per_host remembers.
+	Hosts int64 `json:"hosts"`
 	// ForfeitedUS is lateness that was not repaid, in microseconds.
 	ForfeitedUS int64 `json:"forfeited_us"`
 }
@@ -75,6 +81,9 @@ type Class struct {
 // Drops counts dropped packets by cause.
 type Drops struct {
 	Overflow int64 `json:"overflow"`
+	Delay    int64 `json:"delay"` // to tell a sender that its queue stands
+	Flood    int64 `json:"flood"` // of a sender that does not slow down
+	Policed  int64 `json:"policed"`
 }
 
 // Delay sums up how long packets waited, in microseconds.

@@ -17,6 +17,8 @@ type Engine struct {
 	Pool       packet.Pool
 	Classifier *classify.Classifier
 	Scheduler  *sched.Scheduler
+
+	flow packet.Flow // of the packet in hand
 }
 
 // New returns an engine with empty buckets.
@@ -29,10 +31,16 @@ func New(link *config.Link, options classify.Options) *Engine {
 // Enqueue takes ownership of a packet that arrives now.
 func (e *Engine) Enqueue(now time.Duration, p *packet.Packet) {
 	for ; p != nil; p = e.Classifier.Released(now) {
-		if class, ok := e.Classifier.Classify(now, p); ok {
-			e.Scheduler.Enqueue(now, class, p)
+		if class, ok := e.Classifier.Classify(now, p, &e.flow); ok {
+			e.Scheduler.Enqueue(now, class, &e.flow, p)
 		}
 	}
+}
+
+// Age forgets some idle flows and hosts.
+func (e *Engine) Age(now time.Duration) {
+	e.Classifier.Age(now)
+	e.Scheduler.Age(now)
 }
 
 // Dequeue returns a packet that is due, or else when to ask again.

@@ -3,6 +3,7 @@ package engine
 import (
 	"github.com/weir-shaper/weir/internal/config"
 	"github.com/weir-shaper/weir/internal/control"
+	"github.com/weir-shaper/weir/shaper"
 )
 
 // NewStatus returns a link's status with every counter at zero.
@@ -25,7 +26,11 @@ func (e *Engine) Count(status *control.Link) {
 		class.SentPackets, class.SentBytes = stats.Sent.Packets, int64(stats.Sent.Bytes)
 		class.DroppedPackets, class.DroppedBytes = stats.Dropped.Packets, int64(stats.Dropped.Bytes)
 		class.QueuedPackets, class.QueuedBytes = stats.Queued.Packets, int64(stats.Queued.Bytes)
-		class.Drops = control.Drops{Overflow: stats.Dropped.Packets}
+		class.Drops = control.Drops{
+			Overflow: stats.Drops[shaper.Overflowed], Delay: stats.Drops[shaper.Delayed],
+			Flood: stats.Drops[shaper.Flooded], Policed: stats.Drops[shaper.Policed],
+		}
+		class.MarkedPackets, class.Underruns, class.Hosts = stats.Marked, stats.Underruns, int64(stats.Hosts)
 		class.DelayUS = control.Delay{
 			P50: stats.Delay.P50.Microseconds(),
 			P99: stats.Delay.P99.Microseconds(),

@@ -179,6 +179,6 @@ func (l *Loop) keepHouse(now time.Duration) {
 		l.lastBeat = now
 		l.options.Beat()
 		l.priority.review(now)
-		l.state.Engine.Classifier.Age(now)
+		l.state.Engine.Age(now)
 	}
 }

@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	// shortestSleep keeps a fast link from spending its core on timers.
-	// Packets closer together than this leave in bunches.
+	// shortestSleep keeps a fast link from spending its core on timers: packets
+	// closer together than this leave in bunches. Where no class needs an exact
+	// time, the bunches are a quantum long.
 	shortestSleep = 50 * time.Microsecond
 	// The first rehearsal fetches the code; a few more train the branch predictor.
 	rehearsals, rehearsalMargin = 4, 3 * time.Microsecond
@@ -71,7 +72,8 @@ func (l *Loop) sleep(wakeAt time.Duration, descriptor int) {
 	if wakeAt <= now {
 		return
 	}
-	until := min(max(wakeAt, now+shortestSleep), l.lastBeat+tick)
+	exact := max(l.state.Engine.Scheduler.NextExact(), now+shortestSleep)
+	until := min(max(wakeAt, now+shaper.Quantum), exact, l.lastBeat+tick)
 	at, lead := l.nextExact(now)
 	toSpin := at-lead <= until
 	if toSpin {

@@ -10,11 +10,13 @@ import (
 
 	"github.com/weir-shaper/weir/classify"
 	"github.com/weir-shaper/weir/internal/loop"
+
+	"github.com/weir-shaper/weir/packet"
 )
 
 // Resolver is a [classify.NAT] for one loop.
 type Resolver struct {
-	questions ring[classify.Key]
+	questions ring[packet.Flow]
 	answers   ring[classify.Translation]
 	underWay  int // the loop's own count
 
@@ -44,7 +46,7 @@ func Start(answered loop.Bell, log *slog.Logger) (*Resolver, error) {
 }
 
 // Ask starts a look-up, unless too many are under way.
-func (r *Resolver) Ask(key classify.Key) bool {
+func (r *Resolver) Ask(key packet.Flow) bool {
 	if r.underWay == ringSize {
 		return false
 	}

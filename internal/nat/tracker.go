@@ -31,7 +31,7 @@ type tracker struct {
 // lookUp finds a connection by its packets from remote to local. The kernel
 // knows it by those whichever side began it, and the source of its other
 // direction is the local side before translation.
-func (t *tracker) lookUp(key classify.Key) classify.Translation {
+func (t *tracker) lookUp(key packet.Flow) classify.Translation {
 	answer := classify.Translation{Key: key}
 	if !t.dial() {
 		return answer
@@ -57,7 +57,7 @@ func (t *tracker) lookUp(key classify.Key) classify.Translation {
 	return answer
 }
 
-func inwardTuples(key classify.Key) []conntrack.Tuple {
+func inwardTuples(key packet.Flow) []conntrack.Tuple {
 	tuple := conntrack.Tuple{
 		IP:    conntrack.IPTuple{SourceAddress: key.Remote.Addr(), DestinationAddress: key.Local.Addr()},
 		Proto: conntrack.ProtoTuple{Protocol: key.Protocol, SourcePort: key.RemotePort, DestinationPort: key.LocalPort, ICMPID: key.LocalPort},

@@ -1,6 +1,7 @@
 // Package table is a bounded hash table for state that packets create: flows,
 // hosts, datagrams. Strangers choose its keys, so the hash is seeded in secret,
-// and no operation rehashes, moves an entry or scans more than a few.
+// and no operation moves an entry or looks at more than a few: the table grows
+// by one chain at a time (Litwin's linear hashing).
 package table
 
 import (
@@ -13,7 +14,7 @@ import (
 
 const (
 	// chunkEntries is how many entries are allocated at a time.
-	chunkEntries = 256
+	chunkEntries = 1024
 	// Each insertion looks at more entries than it adds, so expired ones
 	// cannot pile up. A full table looks harder.
 	usualSweep, fullSweep = 2, 16
@@ -35,20 +36,24 @@ type Entry[K comparable, V any] struct {
 // Table maps keys to entries, and takes memory as they are added.
 type Table[K comparable, V any] struct {
 	seed   maphash.Seed
-	chains []uint32
-	chunks []*[chunkEntries]Entry[K, V]
+	chunks []*chunk[K, V]
 
 	limit, live, allocated uint32
-	free                   uint32
+	free, mask             uint32
 	hand                   uint32 // the entry that was swept last
+}
+
+// chunk holds entries, and as many heads of chains.
+type chunk[K comparable, V any] struct {
+	entries [chunkEntries]Entry[K, V]
+	chains  [chunkEntries]uint32
 }
 
 // New returns a table for up to limit entries.
 func New[K comparable, V any](limit int) *Table[K, V] {
 	return &Table[K, V]{
-		seed:   maphash.MakeSeed(),
-		chains: make([]uint32, 1<<bits.Len(uint(limit-1))),
-		limit:  uint32(limit),
+		seed:  maphash.MakeSeed(),
+		limit: uint32(limit),
 	}
 }
 
@@ -117,10 +122,42 @@ func (t *Table[K, V]) All(now time.Duration) iter.Seq[*Entry[K, V]] {
 
 func (t *Table[K, V]) hashOf(key *K) uint32 { return uint32(maphash.Comparable(t.seed, *key)) }
 
-func (t *Table[K, V]) chain(hash uint32) *uint32 { return &t.chains[hash&uint32(len(t.chains)-1)] }
+// chain uses one bit of the hash fewer where the chain for all of them is yet to come.
+func (t *Table[K, V]) chain(hash uint32) *uint32 {
+	i := hash & t.mask
+	if i >= t.allocated {
+		i = hash & (t.mask >> 1)
+	}
+	return &t.chunks[i/chunkEntries].chains[i%chunkEntries]
+}
+
+// grow adds an entry and a chain, which takes its part of an older chain.
+func (t *Table[K, V]) grow() {
+	if t.allocated%chunkEntries == 0 {
+		t.chunks = append(t.chunks, new(chunk[K, V]))
+	}
+	var n uint32
+	if t.allocated > 0 {
+		older := t.chain(t.allocated)
+		n, *older = *older, 0
+	}
+	t.mask = 1<<bits.Len32(t.allocated) - 1
+	t.allocated++
+	for n != 0 {
+		next := t.at(n).next
+		t.link(n)
+		n = next
+	}
+}
+
+func (t *Table[K, V]) link(number uint32) {
+	e := t.at(number)
+	chain := t.chain(e.hash)
+	e.next, *chain = *chain, number
+}
 
 func (t *Table[K, V]) at(number uint32) *Entry[K, V] {
-	return &t.chunks[(number-1)/chunkEntries][(number-1)%chunkEntries]
+	return &t.chunks[(number-1)/chunkEntries].entries[(number-1)%chunkEntries]
 }
 
 func (t *Table[K, V]) advance() uint32 {
@@ -132,6 +169,9 @@ func (t *Table[K, V]) advance() uint32 {
 }
 
 func (t *Table[K, V]) lookUp(hash uint32, key *K) *Entry[K, V] {
+	if t.live == 0 {
+		return nil
+	}
 	for n := *t.chain(hash); n != 0; {
 		e := t.at(n)
 		if e.hash == hash && e.Key == *key {
@@ -153,16 +193,13 @@ func (t *Table[K, V]) add(now time.Duration, hash uint32) *Entry[K, V] {
 	if number != 0 {
 		t.free = t.at(number).next
 	} else {
-		if t.allocated%chunkEntries == 0 {
-			t.chunks = append(t.chunks, new([chunkEntries]Entry[K, V]))
-		}
-		t.allocated++
+		t.grow()
 		number = t.allocated
 	}
 	t.live++
-	e, chain := t.at(number), t.chain(hash)
-	e.next, *chain = *chain, number
-	return e
+	t.at(number).hash = hash
+	t.link(number)
+	return t.at(number)
 }
 
 func (t *Table[K, V]) remove(number uint32) {

@@ -57,3 +57,16 @@ func TestFullCacheKeepsTheEntryInUse(t *testing.T) {
 		t.Errorf("%d entries", cache.Len())
 	}
 }
+
+func TestGrowingTableLosesNoEntry(t *testing.T) {
+	subject := table.New[int, int](5000)
+	for key := range 5000 {
+		e, _ := subject.Get(0, &key)
+		e.Value = key
+		for _, earlier := range []int{0, key / 3, key / 2, key} {
+			if e := subject.Find(0, &earlier); e == nil || e.Value != earlier {
+				t.Fatalf("key %d is %v after %d", earlier, e, key)
+			}
+		}
+	}
+}

@@ -1,0 +1,38 @@
+package sched
+
+import (
+	"time"
+
+	"github.com/weir-shaper/weir/shaper"
+)
+
+const (
+	// A modem that stood idle during a stall cannot make the time up, and a
+	// burst would stand in its buffer in front of every call. So those who wait
+	// for the link catch up by one short burst, and then at 1/32 over its rate.
+	catchUpBurst   = time.Millisecond
+	catchUpDivisor = 32
+)
+
+// link is the clock that all classes are charged to.
+type link struct {
+	leak     shaper.Leak
+	overhead shaper.Overhead
+	gentle   time.Duration // the next departure while catching up
+	// overdraft is how far constant-rate classes may run the clock ahead.
+	overdraft time.Duration
+}
+
+// free returns when the link can take a packet that waits for it.
+func (l *link) free() time.Duration { return max(l.leak.Ideal(), l.gentle) }
+
+// overdrawnUntil returns until when even a constant-rate class must wait.
+func (l *link) overdrawnUntil() time.Duration { return l.leak.Ideal() - l.overdraft }
+
+// send charges a load on the wire, and returns its time.
+func (l *link) send(now, ready time.Duration, wire shaper.Load) time.Duration {
+	l.leak.Send(now, ready, wire, 0)
+	cost := l.leak.Rate().Time(wire)
+	l.gentle = max(l.gentle, now-catchUpBurst) + cost - cost/catchUpDivisor
+	return cost
+}
