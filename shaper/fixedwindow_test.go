@@ -12,8 +12,9 @@ import (
 
 func ExampleFixedWindow() {
 	policer := shaper.NewFixedWindow(shaper.PacketsPerSecond(2), time.Second)
-	for _, ms := range []time.Duration{997, 998, 999, 1000, 1001} {
-		fmt.Println(ms*time.Millisecond, policer.Allow(ms*time.Millisecond, shaper.Load{Packets: 1, Bytes: 1000}))
+	for _, milliseconds := range []int{997, 998, 999, 1000, 1001} {
+		now := time.Duration(milliseconds) * time.Millisecond
+		fmt.Println(now, policer.Allow(now, shaper.Load{Packets: 1, Bytes: 1000}))
 	}
 	// Output:
 	// 997ms true

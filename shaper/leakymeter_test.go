@@ -12,8 +12,9 @@ import (
 
 func ExampleLeakyMeter() {
 	policer := shaper.NewLeakyMeter(shaper.BitsPerSecond(8000), shaper.Size{Bytes: 1500})
-	for _, ms := range []time.Duration{0, 499, 500} {
-		fmt.Println(ms*time.Millisecond, policer.Allow(ms*time.Millisecond, shaper.Load{Packets: 1, Bytes: 1000}))
+	for _, milliseconds := range []int{0, 499, 500} {
+		now := time.Duration(milliseconds) * time.Millisecond
+		fmt.Println(now, policer.Allow(now, shaper.Load{Packets: 1, Bytes: 1000}))
 	}
 	// Output:
 	// 0s true

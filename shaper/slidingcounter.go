@@ -22,7 +22,7 @@ type SlidingCounter struct {
 func NewSlidingCounter(rate Rate, window time.Duration, slots int) *SlidingCounter {
 	return &SlidingCounter{
 		quota: newQuota(rate, window),
-		slot:  dividedUp(window, time.Duration(slots)),
+		slot:  dividedUp(window, slots),
 		sums:  make([]uint64, slots+1),
 	}
 }

@@ -12,8 +12,9 @@ import (
 
 func ExampleSlidingCounter() {
 	policer := shaper.NewSlidingCounter(shaper.PacketsPerSecond(2), time.Second, 10)
-	for _, ms := range []time.Duration{950, 960, 1000, 1950, 2000} {
-		fmt.Println(ms*time.Millisecond, policer.Allow(ms*time.Millisecond, shaper.Load{Packets: 1, Bytes: 1000}))
+	for _, milliseconds := range []int{950, 960, 1000, 1950, 2000} {
+		now := time.Duration(milliseconds) * time.Millisecond
+		fmt.Println(now, policer.Allow(now, shaper.Load{Packets: 1, Bytes: 1000}))
 	}
 	// Output:
 	// 950ms true
@@ -30,7 +31,7 @@ func TestSlidingCounterCountsWholeSlotsAndNeverOverfillsAWindow(t *testing.T) {
 		p.compare(t, build, func(now time.Duration, amount int64) bool {
 			slots := time.Duration(p.slots)
 			slot := (p.window + slots - 1) / slots
-			fits := p.fitsSince(now.Truncate(slot)-slots*slot, amount)
+			fits := p.fitsSince(now.Truncate(slot)-time.Duration(p.slots)*slot, amount)
 			if fits && !p.fitsSince(now-p.window+1, amount) {
 				t.Fatalf("the window that ends at %v holds too much", now)
 			}

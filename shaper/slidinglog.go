@@ -71,7 +71,7 @@ func grownLog(size int) int { return min(max(2*size, 4), longestLog) }
 func (l *SlidingLog) record(expires time.Duration, units uint64) {
 	if l.length >= MaxLogEntries {
 		step := dividedUp(l.window, coarseSteps)
-		expires = dividedUp(expires, step) * step
+		expires = (expires + step - 1).Truncate(step)
 	}
 	if expires <= l.FreshAt() {
 		l.ring[l.place(l.length-1)].units += units
@@ -94,4 +94,4 @@ func (l *SlidingLog) place(n int) int {
 	return n
 }
 
-func dividedUp(d, divisor time.Duration) time.Duration { return (d + divisor - 1) / divisor }
+func dividedUp(d time.Duration, parts int) time.Duration { return (d-1)/time.Duration(parts) + 1 }

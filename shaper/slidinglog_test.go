@@ -12,8 +12,9 @@ import (
 
 func ExampleSlidingLog() {
 	policer := shaper.NewSlidingLog(shaper.PacketsPerSecond(2), time.Second)
-	for _, ms := range []time.Duration{950, 960, 1000, 1949, 1950} {
-		fmt.Println(ms*time.Millisecond, policer.Allow(ms*time.Millisecond, shaper.Load{Packets: 1, Bytes: 1000}))
+	for _, milliseconds := range []int{950, 960, 1000, 1949, 1950} {
+		now := time.Duration(milliseconds) * time.Millisecond
+		fmt.Println(now, policer.Allow(now, shaper.Load{Packets: 1, Bytes: 1000}))
 	}
 	// Output:
 	// 950ms true

@@ -12,8 +12,9 @@ import (
 
 func ExampleTokenBucket() {
 	policer := shaper.NewTokenBucket(shaper.PacketsPerSecond(10), shaper.Size{Packets: 2})
-	for _, ms := range []time.Duration{0, 1, 99, 100} {
-		fmt.Println(ms*time.Millisecond, policer.Allow(ms*time.Millisecond, shaper.Load{Packets: 1, Bytes: 1000}))
+	for _, milliseconds := range []int{0, 1, 99, 100} {
+		now := time.Duration(milliseconds) * time.Millisecond
+		fmt.Println(now, policer.Allow(now, shaper.Load{Packets: 1, Bytes: 1000}))
 	}
 	// Output:
 	// 0s true
