@@ -151,6 +151,9 @@ func (e explanation) police() {
 	case sched.SlidingLog:
 	}
 	e.row("police", fmt.Sprintf("%s, %s per %s", algorithmNames.spell(p.Algorithm), FormatRate(p.Rate), perNames.spell(p.Per)), limit)
+	if p.Per != sched.PerClass {
+		e.row("", fmt.Sprintf("for %d at a time; further ones share one policer", p.MaxKeys()))
+	}
 }
 
 // drainSeconds returns how long a full bucket takes to drain. A size in

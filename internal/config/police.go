@@ -125,7 +125,7 @@ func (p *policeSettings) resolveWindow(police *sched.Police) error {
 	case police.Window < shortest:
 		return at.errorf("this window is too short for %d slots; give fewer, or window = %q or more", police.Slots, FormatTime(shortest))
 	case p.algorithm == sched.SlidingLog && logEntries(admits) > sched.MaxLogEntries:
-		return at.errorf(`sliding-log remembers each packet, %d at most, and this window admits %d; shorten it, or give algorithm = "sliding-counter"`,
+		return at.errorf(`sliding-log is exact for %d packets at most, and this window admits %d; shorten it, or give algorithm = "sliding-counter"`,
 			sched.MaxLogEntries, logEntries(admits))
 	}
 	return nil
