@@ -189,11 +189,11 @@ func TestAttachClassifiesDownloadsByTheMarkOfTheirUpload(t *testing.T) {
 }
 
 func TestAttachGivesTCPThroughMasqueradeItsRateAndNoMore(t *testing.T) {
-	const rate, duration, mtu, tcpHeader = 4 * traffic.Mbit, 2 * time.Second, 1500, 32
+	const rate, duration, mtu, tcpHeader, ethernet = 4 * traffic.Mbit, 2 * time.Second, 1500, 32, 38
 	a := newAttachLab(t, homeFirewall)
 	a.attach("upload = '4mbit'\ndownload = '4mbit'\n")
 	for i, ipHeader := range []traffic.Rate{20, 40} {
-		allowed := rate * (mtu - ipHeader - tcpHeader) / mtu
+		allowed := rate * (mtu - ipHeader - tcpHeader) / (mtu + ethernet)
 		for _, fetch := range []bool{false, true} {
 			despiteStalls(t, func() error {
 				bulk := traffic.Bulk{From: a.Client, To: a.Server, Destination: netip.AddrPortFrom(servers[i], 0), Fetch: fetch}

@@ -181,7 +181,7 @@ func TestSetDSCPKeepsECNBitsAndChecksums(t *testing.T) {
 		wantSameFile(t, traffic.Bulk{From: a.Client, To: a.Server, Destination: netip.AddrPortFrom(servers[i], 0)}, 1<<20)
 	}
 	if seen := labtest.Shell(t, a.Server, "nft list table inet seen"); strings.Count(seen, "packets 1 ") != 2 {
-		t.Errorf("want one packet of each family with AF41 and ECT(1):\n%s", seen)
+		t.Errorf("want one packet of each family with AF41 and its ECN bits:\n%s", seen)
 	}
 }
 
