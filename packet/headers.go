@@ -22,7 +22,8 @@ func (a Address) Masked(bits4, bits6 int) Address {
 	return a
 }
 
-func (a *Address) setIPv4(b []byte) {
+// SetIPv4 sets the address to the first four bytes of b.
+func (a *Address) SetIPv4(b []byte) {
 	*a = Address{10: 0xff, 11: 0xff}
 	*(*[4]byte)(a[12:]) = [4]byte(b)
 }
@@ -86,8 +87,8 @@ func (h *Headers) parseIPv4(ip header) header {
 	if h.Transport < ipv4HeaderLength || length < h.Transport || length > len(ip) {
 		return nil
 	}
-	h.Source.setIPv4(ip[ipv4Source:])
-	h.Destination.setIPv4(ip[ipv4Destination:])
+	h.Source.SetIPv4(ip[ipv4Source:])
+	h.Destination.SetIPv4(ip[ipv4Destination:])
 	h.Protocol = ip[ipv4Protocol]
 	h.DSCP = ip[ipv4TypeOfService] >> 2
 	fragment := ip.uint16At(ipv4Fragment)

@@ -157,3 +157,13 @@ func TestSetDSCPKeepsTheECNBits(t *testing.T) {
 		t.Errorf("traffic class %08b", got)
 	}
 }
+
+func TestSharesGiveWayToAPlainRateInSmallPackets(t *testing.T) {
+	l := newLinkFrom(sched.Config{Rate: mbit(10), Overhead: ethernet, Classes: []sched.Class{
+		{Rate: mbit(6), Ceil: mbit(10), RateOnWire: true, CeilOnWire: true, Bucket: shallow},
+		borrower(4, 10, 7),
+	}})
+	l.start(source{class: 0}, mbit(10), sized(1500))
+	l.start(source{class: 1}, mbit(10), sized(100))
+	wantWithin(t, "plain rate", l.mbits(10 * time.Second)[source{class: 1}], 4, 0.001)
+}

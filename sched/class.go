@@ -121,6 +121,13 @@ func (c *class) due() time.Duration {
 	return c.idealDue()
 }
 
+// overdue reports whether a class with a plain rate has fallen behind by more
+// than one packet of each class. In small packets such a rate costs more of the
+// link than was set aside for it, and the link's shares must give way.
+func (c *class) overdue(now time.Duration) bool {
+	return !c.RateOnWire && max(c.ready, c.reserved.Ideal())+c.link.overdraft < now
+}
+
 // idealDue is due, had no packet been late.
 func (c *class) idealDue() time.Duration {
 	if c.borrows {

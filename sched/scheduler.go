@@ -135,6 +135,9 @@ func (s *Scheduler) Dequeue(now time.Duration) (p *packet.Packet, wakeAt time.Du
 		case due > now:
 			wakeAt = min(wakeAt, due)
 		case reserved != nil:
+			if reserved.RateOnWire && c.overdue(now) {
+				reserved = c
+			}
 		case c.reserved.Ideal() <= now:
 			reserved = c
 		case borrower == nil || c.Priority == borrower.Priority && c.lead < borrower.lead:

@@ -1,13 +1,11 @@
 package nat
 
 import (
-	"errors"
 	"log/slog"
 	"os"
 	"sync"
 	"time"
 
-	"github.com/ti-mo/conntrack"
 	"golang.org/x/sys/unix"
 
 	"github.com/weir-shaper/weir/classify"
@@ -22,68 +20,57 @@ const (
 
 // tracker queries connection tracking.
 type tracker struct {
-	conn   *conntrack.Conn
+	socket int // zero until it is open
 	dialAt time.Time
+	buffer [1024]byte // the tuples come first, so a longer reply may be cut
 	log    *slog.Logger
 	warn   sync.Once
 }
 
-// lookUp finds a connection by its packets from remote to local. The kernel
-// knows it by those whichever side began it, and the source of its other
-// direction is the local side before translation.
-func (t *tracker) lookUp(key packet.Flow) classify.Translation {
-	answer := classify.Translation{Key: key}
+func (t *tracker) lookUp(flow packet.Flow) classify.Translation {
+	answer := classify.Translation{Key: flow}
 	if !t.dial() {
 		return answer
 	}
-	for _, inward := range inwardTuples(key) {
-		flow, err := t.conn.Get(conntrack.Flow{TupleReply: inward})
-		if err != nil {
-			if key.HasPorts && !errors.Is(err, unix.ENOENT) {
-				t.complain(err)
-			}
-			continue
+	for _, request := range [...]bool{false, true} {
+		var errno unix.Errno
+		answer.Local, answer.LocalPort, errno = parseReply(t.exchange(appendQuery(t.buffer[:0], &flow, request)), &flow)
+		if answer.Known = errno == 0; !answer.Known && errno != unix.ENOENT && flow.HasPorts {
+			t.complain(errno)
 		}
-		outward := flow.TupleOrig
-		if outward.IP == inward.IP {
-			outward = flow.TupleReply
+		if answer.Known || !isPing(&flow) {
+			break
 		}
-		answer.Known, answer.Local, answer.LocalPort = true, outward.IP.SourceAddress.As16(), outward.Proto.SourcePort
-		if !key.HasPorts {
-			answer.LocalPort = key.LocalPort
-		}
-		break
 	}
 	return answer
 }
 
-func inwardTuples(key packet.Flow) []conntrack.Tuple {
-	tuple := conntrack.Tuple{
-		IP:    conntrack.IPTuple{SourceAddress: key.Remote.Addr(), DestinationAddress: key.Local.Addr()},
-		Proto: conntrack.ProtoTuple{Protocol: key.Protocol, SourcePort: key.RemotePort, DestinationPort: key.LocalPort, ICMPID: key.LocalPort},
+// exchange returns the reply, which the kernel makes during the write, or nil.
+func (t *tracker) exchange(query []byte) []byte {
+	if _, err := unix.Write(t.socket, query); err != nil {
+		return nil
 	}
-	reply, request := tuple, tuple
-	switch key.Protocol {
-	case packet.ICMP:
-		reply.Proto.ICMPType, request.Proto.ICMPType = packet.EchoReply, packet.EchoRequest
-	case packet.ICMPv6:
-		reply.Proto.ICMPType, request.Proto.ICMPType = packet.EchoReplyV6, packet.EchoRequestV6
-	default:
-		return []conntrack.Tuple{tuple}
+	n, err := unix.Read(t.socket, t.buffer[:])
+	if err != nil {
+		return nil
 	}
-	return []conntrack.Tuple{reply, request}
+	return t.buffer[:n]
 }
 
 func (t *tracker) dial() bool {
-	if t.conn == nil && time.Now().After(t.dialAt) {
+	if t.socket == 0 && time.Now().After(t.dialAt) {
 		t.dialAt = time.Now().Add(redialPause)
-		if _, err := os.Stat(trackingFile); err == nil {
-			if t.conn, err = conntrack.Dial(nil); err != nil {
-				t.complain(err)
-			}
+		if _, err := os.Stat(trackingFile); err != nil {
+			return false
 		}
+		socket, err := unix.Socket(unix.AF_NETLINK, unix.SOCK_RAW|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, unix.NETLINK_NETFILTER)
+		if err != nil {
+			t.complain(err)
+			return false
+		}
+		t.socket = socket
 	}
-	return t.conn != nil
+	return t.socket != 0
 }
 
 func (t *tracker) complain(err error) {
@@ -93,8 +80,8 @@ func (t *tracker) complain(err error) {
 }
 
 func (t *tracker) close() error {
-	if t.conn == nil {
+	if t.socket == 0 {
 		return nil
 	}
-	return t.conn.Close()
+	return unix.Close(t.socket)
 }
