@@ -72,7 +72,7 @@ func (r Rate) IsZero() bool { return r.thousandths == 0 }
 
 // Over returns what passes at this rate in d, rounded down.
 func (r Rate) Over(d time.Duration) Size {
-	units := float64(r.thousandths) * float64(d) / thousandthNanoseconds
+	units := r.earned(d).over(thousandthNanoseconds)
 	if r.inPackets {
 		return Size{Packets: int64(units)}
 	}

@@ -24,7 +24,8 @@ func (b Bell) Ring() { b.transfer(unix.SYS_WRITE) }
 
 // Wait blocks until the bell rings, or a signal arrives, and silences it.
 func (b Bell) Wait() {
-	_, _ = unix.Poll([]unix.PollFd{b.pollFd()}, -1)
+	watched := [...]unix.PollFd{b.pollFd()}
+	_, _ = unix.Ppoll(watched[:], nil, nil)
 	b.silence()
 }
 
