@@ -30,7 +30,8 @@ const (
 type link struct {
 	rate       traffic.Rate // weir's, in each direction
 	congestion string
-	// settle is the time that TCP gets to leave slow start, and weir to drain what that queued.
+	// settle is the time that TCP gets to leave slow start, and the modem to drain what that
+	// queued, which it does only by its margin.
 	settle time.Duration
 	// stretch multiplies the measured time, so that a slow link carries enough packets.
 	stretch int
@@ -38,8 +39,8 @@ type link struct {
 
 func links() (all []link) {
 	for _, k := range []link{
-		{rate: 2 * traffic.Mbit, settle: 2500 * time.Millisecond, stretch: 4},
-		{rate: 20 * traffic.Mbit, settle: time.Second, stretch: 1},
+		{rate: 2 * traffic.Mbit, settle: 10 * time.Second, stretch: 4},
+		{rate: 20 * traffic.Mbit, settle: 5 * time.Second, stretch: 1},
 		{rate: 200 * traffic.Mbit, settle: time.Second, stretch: 1},
 	} {
 		for _, k.congestion = range []string{"cubic", "bbr"} {

@@ -94,6 +94,9 @@ func (s setup) toEveryHost(rounds int, dscp uint8) traffic.Stream {
 	schedule := traffic.Constant(offered, time.Duration(rounds+1)*roundTime, hostPacketBytes)[:rounds*liveHosts]
 	stream := traffic.Upload(s.lab, netip.IPv4Unspecified(), port, schedule.Batched(2*time.Millisecond))
 	stream.Source, stream.DSCP, stream.Spread = netip.AddrPortFrom(lab.Client4, port), dscp, hostAddresses(liveHosts)
+	if rounds > 1 {
+		stream.Linger = hostGap // the last round is still waiting when the sender ends
+	}
 	return stream
 }
 

@@ -8,6 +8,7 @@ import (
 	"math"
 	"time"
 
+	"github.com/weir-shaper/weir/classify/call"
 	"github.com/weir-shaper/weir/packet"
 	"github.com/weir-shaper/weir/packet/table"
 )
@@ -22,12 +23,6 @@ const (
 	sweepEntries = 128
 )
 
-// flow is what is remembered about a flow.
-type flow struct {
-	decision decision
-	nat      natState
-}
-
 // Options describes where a classifier stands. The zero value suits upload
 // without address translation.
 type Options struct {
@@ -38,6 +33,21 @@ type Options struct {
 	UploadMarks *UploadMarks
 	// NAT finds the host behind a translated local address.
 	NAT NAT
+	// KeepFlows forgets no flow, however many and however idle, so that all can
+	// be reported. It is for input that ends.
+	KeepFlows bool
+}
+
+// Verdict is where a packet belongs.
+type Verdict struct {
+	Class int
+	// Flow has the local side as it is before translation.
+	Flow packet.Flow
+	// From is -1, unless the packet's whole stream has just changed class, as
+	// when a call is recognised. Then its earlier packets are in that class,
+	// under the key FromFlow.
+	From     int
+	FromFlow packet.Flow
 }
 
 // Classifier classifies the packets of one direction. It is not safe for
@@ -46,6 +56,7 @@ type Classifier struct {
 	options   Options
 	classes   [][]Rule
 	flows     *table.Table[packet.Flow, flow]
+	calls     *table.Table[packet.Flow, callState]
 	datagrams *table.Table[datagramKey, datagram]
 	pen       pen
 	unparsed  int64
@@ -55,65 +66,113 @@ type Classifier struct {
 // New returns a classifier for the classes with the given rules. The first
 // class with a rule that fits takes a packet, and the last takes all others.
 func New(classes [][]Rule, options Options) *Classifier {
+	flows, watched := MaxFlows, MaxWatched
+	if options.KeepFlows {
+		flows, watched = math.MaxInt32, math.MaxInt32
+	}
 	return &Classifier{
 		options:   options,
 		classes:   classes,
-		flows:     table.New[packet.Flow, flow](MaxFlows),
+		flows:     table.New[packet.Flow, flow](flows),
+		calls:     table.New[packet.Flow, callState](watched),
 		datagrams: table.New[datagramKey, datagram](maxDatagrams),
 	}
 }
 
-// Classify parses p and returns the index of its class. It sets key to the
-// flow, with the local side as it is before translation.
+// Classify parses and tags p, and fills in the verdict.
 //
 // A fragment that comes before its datagram's first cannot be classified yet,
-// nor can a new flow's packets before the [NAT] has answered.
-// Then ok is false, and the classifier owns p until [Classifier.Released]
-// returns it.
-func (c *Classifier) Classify(now time.Duration, p *packet.Packet, key *packet.Flow) (class int, ok bool) {
+// nor can a new flow's packets before the [NAT] has answered. Then Classify
+// reports false, and owns p until [Classifier.Released] returns it.
+func (c *Classifier) Classify(now time.Duration, p *packet.Packet, v *Verdict) bool {
 	var h packet.Headers
-	if !p.Parse(&h) {
+	if v.From = -1; !p.Parse(&h) {
 		c.unparsed++
-		*key = packet.Flow{}
-		return len(c.classes) - 1, true
+		v.Class, v.Flow = len(c.classes)-1, packet.Flow{}
+		return true
 	}
-	size := uint16(min(p.SegmentLength(), math.MaxUint16))
-	if h.Fragment != packet.Whole && !c.likeFirstFragment(now, p, &h, &size) {
-		return 0, false
+	t := traits{size: uint16(min(p.SegmentLength(), math.MaxUint16))}
+	var whole *datagram
+	if h.Fragment != packet.Whole {
+		if whole = c.likeFirstFragment(now, p, &h, &t.size); whole == nil {
+			return false
+		}
 	}
-	*key = packet.Flow{
-		Local: h.Source, Remote: h.Destination, LocalPort: h.SourcePort, RemotePort: h.DestinationPort,
-		Protocol: h.Protocol, HasPorts: h.HasPorts,
-	}
-	if c.options.Download {
-		key.Local, key.LocalPort, key.Remote, key.RemotePort = key.Remote, key.RemotePort, key.Local, key.LocalPort
-	}
-	entry, _ := c.flows.Take(now, key)
-	idle := now - (entry.Expires - FlowTimeout)
-	entry.Expires = now + FlowTimeout
+	c.setFlow(&v.Flow, &h)
+	entry, fresh := c.flows.Take(now, &v.Flow)
 	f := &entry.Value
-	m := c.marksOf(now, key, f, h.DSCP)
-	if c.options.NAT != nil && !c.translate(now, idle, key, f, p) {
-		return 0, false
+	stale := fresh || now-f.lastSeen > trustedIdle
+	entry.Expires, f.lastSeen = c.expiry(now, FlowTimeout), now
+	t.dscp, t.uploadDSCP = h.DSCP, c.uploadMark(now, &v.Flow, f, h.DSCP)
+	if c.options.NAT != nil && !c.translate(now, stale, &v.Flow, f, p) {
+		return false
 	}
-	if !f.decision.covers(m, size) {
-		f.decision = decide(c.classes, key, m, size)
+
+	var media call.Verdict
+	if h.Fragment == packet.LaterFragment {
+		media = whole.media
+	} else if h.Protocol == packet.UDP {
+		if media = c.observe(now, &entry.Key, f, p, &h); whole != nil {
+			whole.media = media
+		}
 	}
-	return int(f.decision.class), true
+	t.call, p.Tag = media.Kind, packet.Tag{Flow: entry.Number(), Stream: media.Stream, Frame: media.Frame}
+	c.sort(&entry.Key, f, t, p, v)
+	return true
 }
 
-// marksOf passes a conversation's upload mark from one direction to the other.
-func (c *Classifier) marksOf(now time.Duration, key *packet.Flow, f *flow, dscp uint8) marks {
+func (c *Classifier) setFlow(key *packet.Flow, h *packet.Headers) {
+	if c.options.Download {
+		key.Local, key.LocalPort, key.Remote, key.RemotePort = h.Destination, h.DestinationPort, h.Source, h.SourcePort
+	} else {
+		key.Local, key.LocalPort, key.Remote, key.RemotePort = h.Source, h.SourcePort, h.Destination, h.DestinationPort
+	}
+	key.Protocol, key.HasPorts = h.Protocol, h.HasPorts
+}
+
+func (c *Classifier) expiry(now, timeout time.Duration) time.Duration {
+	if c.options.KeepFlows {
+		return math.MaxInt64
+	}
+	return now + timeout
+}
+
+// sort finds the class, and whether the packets before this one must follow it there.
+func (c *Classifier) sort(onWire *packet.Flow, f *flow, t traits, p *packet.Packet, v *Verdict) {
+	if before := f.decision; f.nat.news || !before.covers(t) {
+		f.decision = decide(c.classes, &v.Flow, t)
+		remarked := before.uploadDSCP != t.uploadDSCP && before.dscp == t.dscp
+		if before.made && before.class != f.decision.class && (f.nat.news || remarked) {
+			if v.From, v.FromFlow = int(before.class), v.Flow; f.nat.news {
+				v.FromFlow = *onWire
+			}
+		}
+		f.nat.news = false
+	}
+	v.Class = int(f.decision.class)
+	f.count(p)
+	if p.Tag.Stream != 0 {
+		f.callPackets += int64(p.Segments())
+	}
+	if state := f.callState(onWire); state != nil && t.call != call.Signalling {
+		if from := state.followStream(p.Tag.Stream, f.decision.class); from >= 0 && v.From < 0 {
+			v.From, v.FromFlow = from, v.Flow
+		}
+	}
+}
+
+// uploadMark passes a conversation's upload mark from one direction to the other.
+func (c *Classifier) uploadMark(now time.Duration, key *packet.Flow, f *flow, dscp uint8) uint8 {
 	shared := c.options.UploadMarks
 	switch {
 	case c.options.Download && shared != nil:
-		return marks{own: dscp, upload: shared.lookUp(now, key)}
+		return shared.lookUp(now, key)
 	case c.options.Download:
-		return marks{own: dscp}
-	case shared != nil && (dscp != 0 || !f.decision.made || f.decision.marks.own != 0):
+		return 0
+	case shared != nil && (dscp != 0 || !f.decision.made || f.decision.dscp != 0):
 		shared.record(now, key, dscp)
 	}
-	return marks{own: dscp, upload: dscp}
+	return dscp
 }
 
 // Released returns a packet that was held and is to be classified again, or

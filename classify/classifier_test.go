@@ -22,12 +22,20 @@ func ExampleClassifier() {
 	c := classify.New([][]classify.Rule{{{Ports: ranges{{Low: 5060, High: 5061}}}}, nil}, classify.Options{})
 	var pool packet.Pool
 	for _, to := range []string{"203.0.113.1:5060", "203.0.113.1:443"} {
-		class, _ := c.Classify(0, packettest.Spec{To: to}.Packet(&pool), new(packet.Flow))
-		fmt.Println(to, names[class])
+		var verdict classify.Verdict
+		c.Classify(0, packettest.Spec{To: to}.Packet(&pool), &verdict)
+		fmt.Println(to, names[verdict.Class])
 	}
 	// Output:
 	// 203.0.113.1:5060 sip
 	// 203.0.113.1:443 rest
+}
+
+// classOf returns -1 for a packet that is held.
+func classOf(c *classify.Classifier, p *packet.Packet) int {
+	v := classify.Verdict{Class: -1}
+	c.Classify(0, p, &v)
+	return v.Class
 }
 
 func prefixes(s string) []netip.Prefix { return []netip.Prefix{netip.MustParsePrefix(s)} }
@@ -44,7 +52,7 @@ func TestEachKeyOfARuleMustFit(t *testing.T) {
 		{DSCPs: []uint8{0}}, {DSCPs: []uint8{46}, Sizes: ranges{{0, 299}}},
 	}} {
 		for _, rule := range rules {
-			if class, _ := classify.New([][]classify.Rule{{rule}, nil}, classify.Options{}).Classify(0, spec.Packet(new(packet.Pool)), new(packet.Flow)); class != want {
+			if class := classOf(classify.New([][]classify.Rule{{rule}, nil}, classify.Options{}), spec.Packet(new(packet.Pool))); class != want {
 				t.Errorf("%+v: class %d, want %d", rule, class, want)
 			}
 		}
@@ -66,7 +74,7 @@ func TestCachedClassFollowsEachPacketsSizeAndMark(t *testing.T) {
 			want := slices.IndexFunc(classes, func(r []classify.Rule) bool {
 				return r == nil || r[0].Sizes[0].Low <= length && length <= r[0].Sizes[0].High && slices.Contains(r[0].DSCPs, mark)
 			})
-			if got, _ := c.Classify(0, packettest.Spec{Length: int(length), TrafficClass: mark << 2}.Packet(&pool), new(packet.Flow)); got != want {
+			if got := classOf(c, packettest.Spec{Length: int(length), TrafficClass: mark << 2}.Packet(&pool)); got != want {
 				t.Fatalf("class %d, want %d", got, want)
 			}
 		}
@@ -83,8 +91,8 @@ type sorter struct {
 
 func (s *sorter) sort(now time.Duration, p *packet.Packet) {
 	for ; p != nil; p = s.Released(now) {
-		if class, ok := s.Classify(now, p, new(packet.Flow)); ok {
-			s.classes, s.packets = append(s.classes, class), append(s.packets, p.IP())
+		if v := (classify.Verdict{}); s.Classify(now, p, &v) {
+			s.classes, s.packets = append(s.classes, v.Class), append(s.packets, p.IP())
 		}
 	}
 }
@@ -126,8 +134,8 @@ func TestFragmentsWithoutAFirstAllReachTheLastClass(t *testing.T) {
 
 func TestWhatCannotBeParsedIsCountedAndTakesTheLastClass(t *testing.T) {
 	c := classify.New([][]classify.Rule{{{}}, nil}, classify.Options{})
-	if class, ok := c.Classify(0, new(packet.Pool).Copy(nil, []byte("no IP packet")), new(packet.Flow)); class != 1 || !ok || c.Unparsed() != 1 {
-		t.Errorf("class %d, %v, %d counted", class, ok, c.Unparsed())
+	if class := classOf(c, new(packet.Pool).Copy(nil, []byte("no IP packet"))); class != 1 || c.Unparsed() != 1 {
+		t.Errorf("class %d, %d counted", class, c.Unparsed())
 	}
 }
 
@@ -137,7 +145,7 @@ func TestFlowTableIsBoundedAndAges(t *testing.T) {
 	for i := range 2 * classify.MaxFlows {
 		ip[13], ip[14], ip[15] = byte(i>>16), byte(i>>8), byte(i) // the source address
 		p := pool.Copy(nil, ip)
-		c.Classify(0, p, new(packet.Flow))
+		classOf(c, p)
 		pool.Release(p)
 	}
 	if c.Flows() != classify.MaxFlows {

@@ -3,6 +3,7 @@ package classify
 import (
 	"time"
 
+	"github.com/weir-shaper/weir/classify/call"
 	"github.com/weir-shaper/weir/packet"
 )
 
@@ -26,12 +27,13 @@ type datagram struct {
 	size                        uint16
 	protocol, dscp              uint8
 	hasPorts, firstSeen         bool
+	media                       call.Verdict
 }
 
 // likeFirstFragment gives a fragment the headers and size of its datagram's
-// first, so that rules treat them alike. It reports false if it has put p in
-// the pen.
-func (c *Classifier) likeFirstFragment(now time.Duration, p *packet.Packet, h *packet.Headers, size *uint16) bool {
+// first, so that rules treat them alike. It returns the datagram, or nil if it
+// has put p in the pen.
+func (c *Classifier) likeFirstFragment(now time.Duration, p *packet.Packet, h *packet.Headers, size *uint16) *datagram {
 	key := datagramKey{source: h.Source, destination: h.Destination, id: h.FragmentID}
 	if !h.IPv6 {
 		key.protocol = uint32(h.Protocol)
@@ -41,19 +43,20 @@ func (c *Classifier) likeFirstFragment(now time.Duration, p *packet.Packet, h *p
 	d := &entry.Value
 	switch {
 	case h.Fragment == packet.FirstFragment:
-		*d = datagram{d.early, h.SourcePort, h.DestinationPort, *size, h.Protocol, h.DSCP, h.HasPorts, true}
+		*d = datagram{d.early, h.SourcePort, h.DestinationPort, *size, h.Protocol, h.DSCP, h.HasPorts, true, call.Verdict{}}
 		// Going through the pen too keeps the order of arrival.
 		joined := c.pen.join(d.early, p)
-		c.pen.release(d.early)
-		return !joined
+		if c.pen.release(d.early); joined {
+			return nil
+		}
 	case d.firstSeen:
 		h.SourcePort, h.DestinationPort, *size = d.sourcePort, d.destinationPort, d.size
 		h.Protocol, h.DSCP, h.HasPorts = d.protocol, d.dscp, d.hasPorts
-		return true
 	case fresh:
 		d.early = c.pen.open(now, p)
-		return false
-	default:
-		return !c.pen.join(d.early, p)
+		return nil
+	case c.pen.join(d.early, p):
+		return nil
 	}
+	return d
 }

@@ -5,33 +5,41 @@ import (
 	"net/netip"
 	"slices"
 
+	"github.com/weir-shaper/weir/classify/call"
 	"github.com/weir-shaper/weir/packet"
 )
 
-// marks are a packet's own DSCP and that of its conversation's upload.
-type marks struct{ own, upload uint8 }
+// traits are what may differ between the packets of a flow.
+type traits struct {
+	size             uint16
+	dscp, uploadDSCP uint8
+	call             call.Kind
+}
 
 // decision is a class, with the packets of a flow for which it holds.
 type decision struct {
-	sizes Range
-	class uint16
-	marks marks
-	made  bool
+	sizes            Range
+	class            uint16
+	rule             int16 // -1 for none
+	dscp, uploadDSCP uint8
+	call             call.Kind
+	made             bool
 }
 
-func (d *decision) covers(m marks, size uint16) bool {
-	return d.made && d.marks == m && d.sizes.contains(size)
+func (d *decision) covers(t traits) bool {
+	return d.made && d.dscp == t.dscp && d.uploadDSCP == t.uploadDSCP && d.call == t.call && d.sizes.contains(t.size)
 }
 
 // decide finds the first class with a rule that fits; the last takes the rest.
-func decide(classes [][]Rule, key *packet.Flow, m marks, size uint16) decision {
-	d := decision{sizes: Range{0, math.MaxUint16}, marks: m, made: true}
+func decide(classes [][]Rule, key *packet.Flow, t traits) decision {
+	d := decision{sizes: Range{0, math.MaxUint16}, rule: -1, dscp: t.dscp, uploadDSCP: t.uploadDSCP, call: t.call, made: true}
 	for class, rules := range classes {
 		d.class = uint16(class)
 		for i := range rules {
-			if rule := &rules[i]; rule.fitsFlow(key) && fitsValue(rule.DSCPs, m.own) && fitsValue(rule.UploadDSCPs, m.upload) {
-				d.sizes.narrow(size, rule.Sizes)
-				if fitsRange(rule.Sizes, size) {
+			rule := &rules[i]
+			if fitsValue(rule.Calls, t.call) && fitsValue(rule.DSCPs, t.dscp) && fitsValue(rule.UploadDSCPs, t.uploadDSCP) && rule.fitsFlow(key) {
+				if d.sizes.narrow(t.size, rule.Sizes); fitsRange(rule.Sizes, t.size) {
+					d.rule = int16(i)
 					return d
 				}
 			}
@@ -50,7 +58,9 @@ func (r *Rule) fitsFlow(key *packet.Flow) bool {
 		fitsPrefix(r.Local, key.Local) && fitsPrefix(r.Remote, key.Remote)
 }
 
-func fitsValue(values []uint8, v uint8) bool { return len(values) == 0 || slices.Contains(values, v) }
+func fitsValue[T comparable](values []T, v T) bool {
+	return len(values) == 0 || slices.Contains(values, v)
+}
 
 func fitsRange(ranges []Range, v uint16) bool {
 	return len(ranges) == 0 || slices.ContainsFunc(ranges, func(r Range) bool { return r.contains(v) })

@@ -41,15 +41,16 @@ type natState struct {
 	localPort uint16
 	retries   uint8
 	known     bool
+	news      bool // it has become known since the flow's last packet
 }
 
 // translate puts the host behind the NAT into the key. It reports false if it
 // has put p in the pen to wait for that.
-func (c *Classifier) translate(now, idle time.Duration, key *packet.Flow, f *flow, p *packet.Packet) bool {
+func (c *Classifier) translate(now time.Duration, stale bool, key *packet.Flow, f *flow, p *packet.Packet) bool {
 	nat := &f.nat
 	switch {
-	case idle > trustedIdle:
-		*f = flow{}
+	case stale:
+		f.nat, f.decision = natState{}, decision{}
 		if c.ask(now, key, nat) {
 			nat.held = c.pen.open(now, p)
 			return false
@@ -83,8 +84,8 @@ func (c *Classifier) takeAnswers(now time.Duration) {
 		}
 		f := &entry.Value
 		if answer.Known {
+			f.nat.news = f.nat.news || !f.nat.known
 			f.nat.local, f.nat.localPort, f.nat.known = answer.Local, answer.LocalPort, true
-			f.decision.made = false
 		}
 		c.pen.release(f.nat.held)
 	}

@@ -1,6 +1,10 @@
 package classify
 
-import "net/netip"
+import (
+	"net/netip"
+
+	"github.com/weir-shaper/weir/classify/call"
+)
 
 // Range is an inclusive range of ports or of packet sizes.
 type Range struct{ Low, High uint16 }
@@ -16,6 +20,7 @@ type Rule struct {
 	RemotePorts []Range
 	Ports       []Range // either port
 	DSCPs       []uint8
-	UploadDSCPs []uint8 // the mark on the conversation's upload, for both directions
-	Sizes       []Range // IP length; of one segment, for a super-packet
+	UploadDSCPs []uint8     // the mark on the conversation's upload, for both directions
+	Calls       []call.Kind // what the packet is recognised as
+	Sizes       []Range     // IP length; of one segment, for a super-packet
 }

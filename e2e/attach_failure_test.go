@@ -128,7 +128,8 @@ func TestRoutesEndTheProcessWhenItsLoopHangs(t *testing.T) {
 	a.await("echo devices: "+weirDevices+".", "devices: .")
 	must(t, a.burst(a.forwarded()[0], 200, 0))
 	resume()
-	if err := daemon.Wait(); err == nil || !strings.Contains(err.Error(), "hung") {
+	// If the collector waits for the thread, nothing in the process can run.
+	if err := daemon.Wait(); err == nil || !strings.Contains(err.Error(), "hung") && !strings.Contains(err.Error(), "killed") {
 		t.Errorf("weir ended with %v", err)
 	}
 }

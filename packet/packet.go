@@ -22,6 +22,10 @@ type Packet struct {
 	// Arrived is when the packet entered the shaper.
 	Arrived time.Duration
 	Offload Offload
+	Tag     Tag
+	// Missing is how many bytes at the end are zeros that stand in for what a
+	// capture left out.
+	Missing uint16
 
 	next   *Packet
 	buffer []byte // ends where the packet ends

@@ -12,6 +12,7 @@ type queue interface {
 	Push(now time.Duration, flow *packet.Flow, p *packet.Packet)
 	Pop(now time.Duration, piece shaper.Size) *packet.Packet
 	Ready() time.Duration
+	Withdraw(now time.Duration, flow *packet.Flow, stream packet.Tag, to *packet.Queue) (work int)
 }
 
 // class is the state of one class.
@@ -22,7 +23,9 @@ type class struct {
 	police police
 	queue  queue
 	fifo   *shaper.FIFO  // the queue, if it is one
-	hosts  *shaper.Hosts // or else this
+	hosts  *shaper.Hosts // or this
+	calls  *shaper.Calls // or this
+	onDrop func(*packet.Packet)
 	drop   shaper.Drop
 	piece  shaper.Size // the most that leaves at once
 	rank   int         // place in the order of service
@@ -61,6 +64,14 @@ func (c *class) init(config Class, link *link, pool *packet.Pool, download bool)
 	if config.Police != nil {
 		c.police = newPolice(config.Police)
 	}
+	if config.Calls {
+		c.calls = shaper.NewCalls(pool, shaper.CallsConfig{
+			Capacity: config.Bucket, Overflow: config.Overflow, Admission: link.admission,
+			Rate: shaper.BitsPerSecond(link.onWire(fastest, config.CeilOnWire || config.RateOnWire && !c.borrows)),
+		}, c.drop)
+		c.queue = c.calls
+		return
+	}
 	if !config.Fair && config.PerHost == nil {
 		c.fifo = shaper.NewFIFO(pool, config.Bucket, config.Overflow, c.drop)
 		c.queue = c.fifo
@@ -75,7 +86,6 @@ func (c *class) init(config Class, link *link, pool *packet.Pool, download bool)
 
 // push polices a packet and queues what passes.
 func (c *class) push(now time.Duration, flow *packet.Flow, p *packet.Packet) {
-	p.Arrived = now
 	c.meter.Received = c.meter.Received.Plus(shaper.LoadOf(p))
 	if c.police != nil {
 		if p = shaper.KeepSegments(c.pool, p, c.police.admit(now, flow, p), c.drop, shaper.Policed); p == nil {
@@ -97,10 +107,7 @@ func (c *class) push(now time.Duration, flow *packet.Flow, p *packet.Packet) {
 	} else {
 		c.queue.Push(now, flow, p)
 	}
-	c.noteReady()
 }
-
-func (c *class) noteReady() { c.ready = max(c.queue.Ready(), c.filled) }
 
 func (c *class) dropped(p *packet.Packet, cause shaper.Cause) {
 	load := shaper.LoadOf(p)
@@ -108,6 +115,9 @@ func (c *class) dropped(p *packet.Packet, cause shaper.Cause) {
 	c.meter.Drops[cause] += load.Packets
 	if c.chargesDrops && cause != shaper.Policed {
 		c.debt.add(c.link.overhead.LoadOf(p).Bytes, cause)
+	}
+	if c.onDrop != nil {
+		c.onDrop(p)
 	}
 	c.pool.Release(p)
 }

@@ -44,7 +44,10 @@ type Class struct {
 	Priority int
 
 	// Fair shares the class between hosts and their flows, and controls delay.
-	Fair    bool
+	Fair bool
+	// Calls serves the class's established flows before its newest, and lets
+	// them ahead of fair queues of a worse priority. It excludes Fair and PerHost.
+	Calls   bool
 	PerHost *shaper.PerHost
 	Police  *Police
 	SetDSCP *uint8

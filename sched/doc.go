@@ -17,6 +17,12 @@
 //     least for its rate. Lending one packet at a time is why a reservation
 //     returns at once.
 //
+// A borrowing class with a queue for calls bends steps 2 and 3. The link's
+// [shaper.Admission] keeps the calls that it admits within what other classes
+// have not reserved, on average. So their packets may go ahead of a fair
+// queue's reservation for a moment, and a key frame leaves at the link's speed.
+// Packets of flows that are not admitted come after every other reservation.
+//
 // The scheduler reads no clock and sets no timer. [Scheduler.Dequeue] returns
 // either a packet or the time at which to ask again, so one timer serves all
 // classes and all hosts' buckets, and the same code runs on a real clock or a

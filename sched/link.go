@@ -16,11 +16,37 @@ const (
 
 // link is the clock that all classes are charged to.
 type link struct {
-	leak     shaper.Leak
-	overhead shaper.Overhead
-	gentle   time.Duration // the next departure while catching up
+	leak      shaper.Leak
+	overhead  shaper.Overhead
+	admission *shaper.Admission
+	gentle    time.Duration // the next departure while catching up
 	// overdraft is how far constant-rate classes may run the clock ahead.
 	overdraft time.Duration
+}
+
+func linkOf(config Config) link {
+	l := link{leak: shaper.NewLeak(config.Rate, shaper.Size{}), overhead: config.Overhead}
+	// Calls may have all that is not reserved for others.
+	forCalls := config.Rate.PerSecond()
+	for _, class := range config.Classes {
+		if !class.Calls {
+			forCalls -= l.onWire(class.Rate, class.RateOnWire)
+		}
+	}
+	l.admission = shaper.NewAdmission(shaper.BitsPerSecond(max(0, forCalls)), config.Overhead)
+	return l
+}
+
+// onWire returns the bits a second that a class's rate takes of the link, in full packets.
+func (l *link) onWire(rate shaper.Rate, already bool) float64 {
+	cost := float64(l.overhead.OnWire(shaper.FullPacket))
+	switch {
+	case already:
+		return rate.PerSecond()
+	case rate.InPackets():
+		return min(rate.PerSecond()*8*cost, shaper.MaxPerSecond)
+	}
+	return rate.PerSecond() * cost / float64(shaper.FullPacket)
 }
 
 // free returns when the link can take a packet that waits for it.

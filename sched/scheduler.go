@@ -1,7 +1,6 @@
 package sched
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -41,7 +40,12 @@ type Scheduler struct {
 	bursts time.Duration
 	// stalled is when the caller last came too late for the time to be repaid.
 	stalled time.Duration
-	pace    Pace
+	// deferred is how long calls have kept a fair queue from its reservation.
+	deferred time.Duration
+	// movesPaid is when the work of moving flows will be within its budget.
+	movesPaid time.Duration
+	moving    packet.Queue
+	pace      Pace
 }
 
 // New returns a scheduler with empty buckets, which cuts and releases packets
@@ -50,7 +54,7 @@ func New(config Config, pool *packet.Pool) *Scheduler {
 	s := &Scheduler{
 		classes:    make([]class, len(config.Classes)),
 		backlogged: make([]*class, 0, len(config.Classes)),
-		link:       link{leak: shaper.NewLeak(config.Rate, shaper.Size{}), overhead: config.Overhead},
+		link:       linkOf(config),
 	}
 	for i, described := range config.Classes {
 		c := &s.classes[i]
@@ -98,18 +102,37 @@ func (s *Scheduler) Empty() bool { return len(s.backlogged) == 0 }
 
 // Enqueue gives a class a parsed packet of the given flow, and takes ownership of it.
 func (s *Scheduler) Enqueue(now time.Duration, class int, flow *packet.Flow, p *packet.Packet) {
-	c := &s.classes[class]
-	wasEmpty := c.ready == shaper.Never
-	if c.push(now, flow, p); wasEmpty && c.ready != shaper.Never {
-		s.addBacklogged(c)
+	p.Arrived = now
+	s.push(now, &s.classes[class], flow, p)
+}
+
+// OnDrop sets a function that sees each packet as it is dropped.
+func (s *Scheduler) OnDrop(see func(*packet.Packet)) {
+	for i := range s.classes {
+		s.classes[i].onDrop = see
 	}
 }
 
-func (s *Scheduler) addBacklogged(c *class) {
-	place, _ := slices.BinarySearchFunc(s.backlogged, c.rank, func(other *class, rank int) int {
-		return cmp.Compare(other.rank, rank)
-	})
-	s.backlogged = slices.Insert(s.backlogged, place, c)
+func (s *Scheduler) push(now time.Duration, c *class, flow *packet.Flow, p *packet.Packet) {
+	c.push(now, flow, p)
+	s.noteReady(c)
+}
+
+// noteReady follows a change in a class's queue.
+func (s *Scheduler) noteReady(c *class) {
+	wasEmpty := c.ready == shaper.Never
+	if c.ready = max(c.queue.Ready(), c.filled); wasEmpty == (c.ready == shaper.Never) {
+		return
+	}
+	place := 0
+	for place < len(s.backlogged) && s.backlogged[place].rank < c.rank {
+		place++
+	}
+	if wasEmpty {
+		s.backlogged = slices.Insert(s.backlogged, place, c)
+	} else {
+		s.backlogged = slices.Delete(s.backlogged, place, place+1)
+	}
 }
 
 // Dequeue returns a packet that is due, which the caller then owns. When there
@@ -118,7 +141,7 @@ func (s *Scheduler) Dequeue(now time.Duration) (p *packet.Packet, wakeAt time.Du
 	if s.pace != Shaped {
 		return s.drain(now)
 	}
-	var reserved, borrower *class
+	var best contenders
 	free, wakeAt := s.link.free(), shaper.Never
 	for _, c := range s.backlogged {
 		due := c.due()
@@ -131,27 +154,21 @@ func (s *Scheduler) Dequeue(now time.Duration) (p *packet.Packet, wakeAt time.Du
 			wakeAt = min(wakeAt, max(due, overdrawn))
 			continue
 		}
-		switch due = max(due, free); {
-		case due > now:
+		if due = max(due, free); due > now {
 			wakeAt = min(wakeAt, due)
-		case reserved != nil:
-			if reserved.RateOnWire && c.overdue(now) {
-				reserved = c
-			}
-		case c.reserved.Ideal() <= now:
-			reserved = c
-		case borrower == nil || c.Priority == borrower.Priority && c.lead < borrower.lead:
-			borrower = c
+		} else {
+			best.offer(now, c)
 		}
 	}
-	switch {
-	case reserved != nil:
-		return s.send(now, reserved, false), now
-	case borrower != nil:
-		s.levelWith(borrower)
-		return s.send(now, borrower, true), now
+	if best == (contenders{}) {
+		return nil, wakeAt
 	}
-	return nil, wakeAt
+	c := s.choose(now, &best)
+	borrowed := c.reserved.Ideal() > now
+	if borrowed {
+		s.levelWith(c)
+	}
+	return s.send(now, c, borrowed), now
 }
 
 // levelWith measures the leads of a borrower's peers from its own. One that has
@@ -221,8 +238,5 @@ func (s *Scheduler) drain(now time.Duration) (*packet.Packet, time.Duration) {
 
 func (s *Scheduler) sent(now time.Duration, c *class, p *packet.Packet) {
 	c.meter.countSent(shaper.LoadOf(p), now-p.Arrived)
-	if c.noteReady(); c.ready == shaper.Never {
-		place := slices.Index(s.backlogged, c)
-		s.backlogged = slices.Delete(s.backlogged, place, place+1)
-	}
+	s.noteReady(c)
 }

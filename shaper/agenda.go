@@ -1,6 +1,9 @@
 package shaper
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // agenda is a heap of hosts by when their leaks are due. With four children to
 // a node, each level costs one cache line.
@@ -22,11 +25,23 @@ func (a agenda) first() time.Duration {
 
 func (a *agenda) add(added appointment) {
 	*a = append(*a, added)
-	heap, i := *a, len(*a)-1
-	for ; i > 0 && heap[(i-1)/agendaFanOut].due > added.due; i = (i - 1) / agendaFanOut {
-		heap[i] = heap[(i-1)/agendaFanOut]
+	a.raise(len(*a)-1, added)
+}
+
+// raise puts an appointment at place i, or as far above it as it belongs.
+func (a agenda) raise(i int, raised appointment) {
+	for ; i > 0 && a[(i-1)/agendaFanOut].due > raised.due; i = (i - 1) / agendaFanOut {
+		a[i] = a[(i-1)/agendaFanOut]
 	}
-	heap[i] = added
+	a[i] = raised
+}
+
+// cancel removes a host's appointment, and returns how many it looked at.
+func (a *agenda) cancel(h *host) int {
+	i := slices.IndexFunc(*a, func(other appointment) bool { return other.host == h })
+	a.raise(i, appointment{-Never, h})
+	a.takeFirst()
+	return i
 }
 
 func (a *agenda) takeFirst() appointment {

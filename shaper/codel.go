@@ -10,19 +10,36 @@ const (
 	codelTarget, codelInterval = 5 * time.Millisecond, 100 * time.Millisecond
 	// A flow whose queue stands for so many intervals on end ignores the signals.
 	floodIntervals = 10
+	averagePackets = 8
 	// FullPacket is the size of packet that targets and quanta are made for.
 	FullPacket Bytes = 1500
 )
 
 // delayTarget is how long a queue may stand, and for how long.
-type delayTarget struct{ target, interval time.Duration }
+type delayTarget struct {
+	target, interval time.Duration
+	// spare is how much may wait behind a packet without its being dropped.
+	spare Bytes
+}
 
 // delayTargetFor raises the target to a packet and a half on a slow link, which
-// could never meet the usual one.
-func delayTargetFor(rate Rate) delayTarget {
+// could never meet the usual one. Where a drop has already cost the link, more is
+// spared: TCP's window does not go below two to four packets, whatever is dropped.
+func delayTargetFor(rate Rate, dropsCost bool) delayTarget {
 	target := max(codelTarget, rate.Time(Load{1, FullPacket})*3/2)
-	return delayTarget{target, max(codelInterval-codelTarget+target, 2*target)}
+	d := delayTarget{target, max(codelInterval-codelTarget+target, 2*target), FullPacket}
+	if dropsCost {
+		if d.spare += FullPacket; d.slow() {
+			d.spare += FullPacket
+		}
+	}
+	return d
 }
+
+func (d delayTarget) slow() bool { return d.target > codelTarget }
+
+// excessive is the delay that is not accepted even as an average.
+func (d delayTarget) excessive() time.Duration { return d.target * 3 / 2 }
 
 // verdict is what delay control makes of a packet.
 type verdict uint8
@@ -35,9 +52,11 @@ const (
 
 // codel controls the delay of one flow's queue (RFC 8289). CoDel's signals rise
 // too slowly to hold a sender that ignores them, so such a flow's packets are
-// dropped whenever they have waited twice the target.
+// dropped whenever their delay is excessive. And a sender of bursts empties its
+// queue between them, so a queue also stands while its average delay is excessive.
 type codel struct {
 	standingSince time.Duration // valid while standing
+	average       time.Duration
 	nextSignal    time.Duration
 	signals       uint32 // in this spell of signalling
 	lastSignals   uint32 // when it began
@@ -45,11 +64,17 @@ type codel struct {
 	signalling    bool
 }
 
-// judge looks at the packet at the head of the queue. One with at most a full
-// packet behind it always passes, which keeps the link busy.
+// judge looks at the packet at the head of the queue. One with little behind it
+// always passes, which keeps the link busy.
 func (c *codel) judge(now, waited time.Duration, behind Bytes, d delayTarget) verdict {
-	if waited < d.target || behind <= FullPacket {
+	c.average += (waited - c.average) / averagePackets
+	if short := waited < d.target || behind <= FullPacket; short && c.average <= d.excessive() {
 		c.standing, c.signalling = false, false
+		return pass
+	} else if short || behind <= d.spare {
+		if c.signalling {
+			c.nextSignal = max(c.nextSignal, now) // signals are not saved up
+		}
 		return pass
 	}
 	if !c.standing {
@@ -59,7 +84,7 @@ func (c *codel) judge(now, waited time.Duration, behind Bytes, d delayTarget) ve
 	case stood < d.interval:
 		return pass
 	case stood >= floodIntervals*d.interval:
-		if waited > 2*d.target {
+		if waited > d.excessive() {
 			return flood
 		}
 		return pass

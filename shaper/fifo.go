@@ -6,23 +6,6 @@ import (
 	"github.com/weir-shaper/weir/packet"
 )
 
-// line is packets in order, and their sum.
-type line struct {
-	packets packet.Queue
-	waiting Load
-}
-
-func (l *line) push(p *packet.Packet) {
-	l.packets.Push(p)
-	l.waiting = l.waiting.Plus(LoadOf(p))
-}
-
-func (l *line) pop(pool *packet.Pool, segments int) *packet.Packet {
-	p := l.packets.PopSegments(pool, segments)
-	l.waiting = l.waiting.Minus(LoadOf(p))
-	return p
-}
-
 // FIFO holds the packets that wait in a leaky bucket, first in, first out. A
 // super-packet counts as its segments, and overflows segment by segment. There
 // is always room for one packet.
@@ -35,6 +18,7 @@ type FIFO struct {
 	line    line
 	leaving *packet.Packet // ahead of the line, and taking no room in it
 	since   time.Duration
+	frames  frames
 }
 
 // NewFIFO returns an empty bucket, which cuts super-packets through the pool.
@@ -48,10 +32,15 @@ func (f *FIFO) Ready() time.Duration { return f.since }
 // Push takes ownership of a packet that arrives now. It does not look at the flow.
 func (f *FIFO) Push(now time.Duration, _ *packet.Flow, p *packet.Packet) {
 	f.since = min(f.since, now)
-	if f.overflow == DropNewest {
-		if p = KeepSegments(f.pool, p, f.capacity.admits(f.line.waiting, p), f.drop, Overflowed); p == nil {
-			return
-		}
+	switch f.overflow {
+	case DropNewest:
+		p = KeepSegments(f.pool, p, f.capacity.admits(f.line.waiting, p), f.drop, Overflowed)
+	case DropFrame:
+		p, _ = f.frames.of(p.Tag).fit(&f.line, f.pool, p, f.capacity.admits(f.line.waiting, p), f.drop)
+	}
+	if p == nil {
+		f.noteEmpty()
+		return
 	}
 	f.line.push(p)
 	for f.capacity.overfull(f.line.waiting) {
@@ -62,6 +51,11 @@ func (f *FIFO) Push(now time.Duration, _ *packet.Flow, p *packet.Packet) {
 // PushIdle is Push for an empty bucket whose leak is due: the first piece of p
 // is about to leave, and so takes no room.
 func (f *FIFO) PushIdle(now time.Duration, p *packet.Packet, piece Size) {
+	if f.overflow == DropFrame {
+		if p, _ = f.frames.of(p.Tag).fit(&f.line, f.pool, p, p.Segments(), f.drop); p == nil {
+			return
+		}
+	}
 	f.since, f.leaving = now, p
 	if n := piece.segments(p); n < p.Segments() {
 		f.leaving = f.pool.Cut(p, n)
@@ -75,8 +69,25 @@ func (f *FIFO) Pop(_ time.Duration, piece Size) (p *packet.Packet) {
 	if p, f.leaving = f.leaving, nil; p == nil {
 		p = f.line.pop(f.pool, piece.segments(f.line.packets.Head()))
 	}
-	if f.line.packets.Empty() {
+	f.noteEmpty()
+	return p
+}
+
+// Withdraw moves the packets that may belong to a stream to another queue, in
+// order, and returns about how many packets it had to look at.
+func (f *FIFO) Withdraw(_ time.Duration, _ *packet.Flow, stream packet.Tag, to *packet.Queue) (work int) {
+	if f.leaving != nil && f.leaving.Tag.MayBelongTo(stream) {
+		to.Push(f.leaving)
+		f.leaving = nil
+	}
+	work = int(f.line.waiting.Packets)
+	f.line.withdraw(stream, to)
+	f.noteEmpty()
+	return work
+}
+
+func (f *FIFO) noteEmpty() {
+	if f.leaving == nil && f.line.packets.Empty() {
 		f.since = Never
 	}
-	return p
 }

@@ -24,7 +24,7 @@ type HostsConfig struct {
 	Fair bool
 	// PerHost gives each host a leaky bucket. Without it, a host is a local address.
 	PerHost *PerHost
-	// Overflow is for a host's bucket, unless Fair.
+	// Overflow is for a host's bucket, unless Fair. It sees no frames.
 	Overflow Overflow
 	// Rate is the most at which the queue is emptied, which scales the delay
 	// target. Piece is the largest size that Pop will be given.
@@ -86,17 +86,18 @@ type hostState struct {
 type flowState struct {
 	line
 	codel   codel
+	tcp     bool
 	expires *time.Duration
 }
 
 // NewHosts returns an empty queue, which cuts super-packets through the pool.
 func NewHosts(pool *packet.Pool, config HostsConfig, drop Drop) *Hosts {
-	q := &Hosts{config: config, pool: pool, drop: drop, delay: delayTargetFor(config.Rate)}
+	q := &Hosts{config: config, pool: pool, drop: drop, delay: delayTargetFor(config.Rate, config.ChargeDrops)}
 	limit, quantum := maxFairFlows, config.Piece.Bytes
 	if perHost := config.PerHost; perHost != nil {
 		q.leak, q.piece = NewLeak(perHost.Rate, perHost.Burst), perHost.Rate.Over(Quantum)
 		limit, quantum = MaxHosts, min(quantum, q.piece.Bytes)
-		if delay := delayTargetFor(perHost.Rate); delay.target > q.delay.target {
+		if delay := delayTargetFor(perHost.Rate, config.ChargeDrops); delay.target > q.delay.target {
 			q.delay = delay
 		}
 	}
@@ -179,9 +180,7 @@ func (q *Hosts) settleFlow(now time.Duration, h *host, f *flow) {
 		*f.of.expires += memory
 	}
 	if h.of.longest == f {
-		if h.of.longest = flows.bulk.first; h.of.longest == nil {
-			h.of.longest = flows.sparse.first
-		}
+		h.of.longest = flows.anyMember()
 	}
 }
 

@@ -67,7 +67,12 @@ func (q *Hosts) controlDelay(now time.Duration, h *host, f *flow) (mark bool) {
 		case pass:
 			return false
 		case flood:
-			q.dropHead(h, f, 1, Flooded)
+			// TCP that shrugs off loss still slows down when its packets are held back.
+			if f.of.tcp && !q.delay.slow() {
+				q.dropHead(h, f, 1, Delayed)
+			} else {
+				q.dropHead(h, f, 1, Flooded)
+			}
 		case signal:
 			if head.TakesCongestionMark() {
 				return true

@@ -12,7 +12,7 @@ func (q *Hosts) Push(now time.Duration, key *packet.Flow, p *packet.Packet) {
 	idle := h.of.waiting.Packets == 0
 	if perHost := q.config.PerHost; perHost != nil {
 		h.of.leaving = h.of.leaving || idle && h.of.clock.due() <= now
-		if !q.config.Fair && q.config.Overflow == DropNewest {
+		if !q.config.Fair && q.config.Overflow != DropOldest {
 			if p = KeepSegments(q.pool, p, q.room(h, f, p), q.drop, Overflowed); p == nil {
 				return
 			}
@@ -62,7 +62,7 @@ func (q *Hosts) find(now time.Duration, key *packet.Flow) (h *host, f *flow, fre
 	flowEntry, freshFlow := q.flows.Get(now, key)
 	switch {
 	case flowEntry != nil:
-		flowEntry.Value.of.expires = &flowEntry.Expires
+		flowEntry.Value.of.expires, flowEntry.Value.of.tcp = &flowEntry.Expires, key.Protocol == packet.TCP
 		return h, &flowEntry.Value, freshHost, freshFlow
 	case h.of.longest != nil:
 		return h, h.of.longest, false, false

@@ -1,5 +1,7 @@
 package shaper
 
+import "cmp"
+
 // turn is a member of a round robin.
 type turn[T any] struct {
 	previous, next *turn[T] // nil while it is not waiting
@@ -74,6 +76,9 @@ func (r *roundRobin[T]) unlink(t *turn[T]) {
 	t.previous.next, t.next.previous = t.next, t.previous
 	t.previous, t.next = nil, nil
 }
+
+// anyMember returns nil if there is none.
+func (r *roundRobin[T]) anyMember() *turn[T] { return cmp.Or(r.bulk.first, r.sparse.first) }
 
 // hasSparse reports whether a sparse member is next.
 func (r *roundRobin[T]) hasSparse(quantum int32) bool {

@@ -18,22 +18,27 @@ type Engine struct {
 	Classifier *classify.Classifier
 	Scheduler  *sched.Scheduler
 
-	flow packet.Flow // of the packet in hand
+	verdict classify.Verdict // on the packet in hand
 }
 
 // New returns an engine with empty buckets.
 func New(link *config.Link, options classify.Options) *Engine {
 	e := &Engine{Classifier: classify.New(link.Rules, options)}
 	e.Scheduler = sched.New(link.Schedule, &e.Pool)
+	e.Scheduler.OnDrop(func(p *packet.Packet) { e.Classifier.Served(p, 0, true) })
 	return e
 }
 
 // Enqueue takes ownership of a packet that arrives now.
 func (e *Engine) Enqueue(now time.Duration, p *packet.Packet) {
-	for ; p != nil; p = e.Classifier.Released(now) {
-		if class, ok := e.Classifier.Classify(now, p, &e.flow); ok {
-			e.Scheduler.Enqueue(now, class, &e.flow, p)
+	for v := &e.verdict; p != nil; p = e.Classifier.Released(now) {
+		if !e.Classifier.Classify(now, p, v) {
+			continue
 		}
+		if v.From >= 0 {
+			e.Scheduler.Move(now, p.Tag, v.From, &v.FromFlow, v.Class, &v.Flow)
+		}
+		e.Scheduler.Enqueue(now, v.Class, &v.Flow, p)
 	}
 }
 
@@ -47,5 +52,8 @@ func (e *Engine) Age(now time.Duration) {
 func (e *Engine) Dequeue(now time.Duration) (*packet.Packet, time.Duration) {
 	e.Enqueue(now, e.Classifier.Released(now))
 	p, wakeAt := e.Scheduler.Dequeue(now)
+	if p != nil {
+		e.Classifier.Served(p, now-p.Arrived, false)
+	}
 	return p, min(wakeAt, e.Classifier.WakeAt())
 }

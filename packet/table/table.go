@@ -6,7 +6,6 @@ package table
 
 import (
 	"hash/maphash"
-	"iter"
 	"math"
 	"math/bits"
 	"time"
@@ -29,9 +28,13 @@ type Entry[K comparable, V any] struct {
 	Expires time.Duration
 	next    uint32 // in the chain or the free list; entries are numbered from 1
 	hash    uint32
+	number  uint32
 	Key     K
 	Value   V
 }
+
+// Number returns what [Table.At] knows the entry by. It is never zero.
+func (e *Entry[K, V]) Number() uint32 { return e.number }
 
 // Table maps keys to entries, and takes memory as they are added.
 type Table[K comparable, V any] struct {
@@ -80,7 +83,7 @@ func (t *Table[K, V]) Get(now time.Duration, key *K) (e *Entry[K, V], fresh bool
 	if e == nil {
 		return nil, false
 	}
-	*e = Entry[K, V]{Expires: now, next: e.next, hash: hash, Key: *key}
+	*e = Entry[K, V]{Expires: now, next: e.next, hash: hash, number: e.number, Key: *key}
 	return e, true
 }
 
@@ -109,15 +112,13 @@ func (t *Table[K, V]) Sweep(now time.Duration, n int) {
 	}
 }
 
-// All yields the entries that have not expired.
-func (t *Table[K, V]) All(now time.Duration) iter.Seq[*Entry[K, V]] {
-	return func(yield func(*Entry[K, V]) bool) {
-		for n := range t.allocated {
-			if e := t.at(n + 1); e.Expires >= now && !yield(e) {
-				return
-			}
-		}
+// At returns the entry with a number from 1, which may have expired or be
+// vacant, or nil past the last.
+func (t *Table[K, V]) At(number uint32) *Entry[K, V] {
+	if number > t.allocated {
+		return nil
 	}
+	return t.at(number)
 }
 
 func (t *Table[K, V]) hashOf(key *K) uint32 { return uint32(maphash.Comparable(t.seed, *key)) }
@@ -197,7 +198,7 @@ func (t *Table[K, V]) add(now time.Duration, hash uint32) *Entry[K, V] {
 		number = t.allocated
 	}
 	t.live++
-	t.at(number).hash = hash
+	t.at(number).hash, t.at(number).number = hash, number
 	t.link(number)
 	return t.at(number)
 }

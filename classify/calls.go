@@ -1,0 +1,96 @@
+package classify
+
+import (
+	"time"
+
+	"github.com/weir-shaper/weir/classify/call"
+	"github.com/weir-shaper/weir/packet"
+	"github.com/weir-shaper/weir/packet/table"
+)
+
+const (
+	// MaxWatched is how many UDP flows are watched for calls at one time. Past
+	// it, those that are no call give way first.
+	MaxWatched = 1 << 14
+	// watchTime is how long an idle flow that is no call is watched.
+	watchTime = 10 * time.Second
+)
+
+type callEntry = table.Entry[packet.Flow, callState]
+
+// callState is what is remembered about a UDP flow that may be a call.
+type callState struct {
+	detector call.Detector
+	service  Service
+	// classes holds one more than the last class of each stream; the first is
+	// for packets that are not recognised.
+	classes [call.MaxStreams + 1]uint16
+}
+
+// Service is what the shaper did to the audio and video packets of a flow.
+type Service struct {
+	Sent, Dropped        int64
+	TotalDelay, MaxDelay time.Duration
+}
+
+func (f *flow) callState(key *packet.Flow) *callState {
+	if f.call == nil || f.call.Key != *key {
+		return nil
+	}
+	return &f.call.Value
+}
+
+// observe shows each datagram of a UDP packet to its flow's detector, and
+// returns the verdict on the last.
+func (c *Classifier) observe(now time.Duration, key *packet.Flow, f *flow, p *packet.Packet, h *packet.Headers) (verdict call.Verdict) {
+	if f.callState(key) == nil || f.call.Expires < now {
+		f.call, _ = c.calls.Take(now, key)
+	}
+	payload := p.IP()[min(h.Transport+packet.UDPHeaderLength, len(p.IP())):]
+	captured := max(0, len(payload)-int(p.Missing))
+	size := len(payload)
+	if p.Segments() > 1 {
+		size = int(p.Offload.SegmentSize)
+	}
+	for i := range p.Segments() {
+		start, end := i*size, min((i+1)*size, len(payload))
+		verdict = f.call.Value.detector.Observe(now, payload[start:max(start, min(end, captured))], end-start)
+	}
+	if f.callPackets > 0 || verdict.Stream != 0 {
+		f.call.Expires = c.expiry(now, FlowTimeout)
+	} else {
+		f.call.Expires = c.expiry(now, watchTime)
+	}
+	return verdict
+}
+
+// followStream notes a packet's class, and returns the class in which the
+// earlier packets of its stream wait if that is another, or else -1.
+func (s *callState) followStream(stream uint8, class uint16) (from int) {
+	before := s.classes[stream]
+	if before == 0 {
+		before = s.classes[0]
+	}
+	if s.classes[stream] = class + 1; stream == 0 || before == class+1 {
+		return -1
+	}
+	return int(before) - 1
+}
+
+// Served records that a packet has left after the given delay, or was dropped.
+// Only the packets of calls are counted.
+func (c *Classifier) Served(p *packet.Packet, delay time.Duration, dropped bool) {
+	if p.Tag.Stream == 0 {
+		return
+	}
+	entry := c.flows.At(p.Tag.Flow)
+	state, segments := entry.Value.callState(&entry.Key), int64(p.Segments())
+	switch {
+	case state == nil:
+	case dropped:
+		state.service.Dropped += segments
+	default:
+		s := &state.service
+		s.Sent, s.TotalDelay, s.MaxDelay = s.Sent+segments, s.TotalDelay+time.Duration(segments)*delay, max(s.MaxDelay, delay)
+	}
+}

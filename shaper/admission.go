@@ -1,0 +1,70 @@
+package shaper
+
+import (
+	"math"
+	"time"
+)
+
+const (
+	reviewInterval = 50 * time.Millisecond
+	// A call's rate is its average over about this long, which evens out key frames.
+	rateMemory = time.Second
+	// A new flow is watched for this long, and this many packets, before it is admitted.
+	probation, probationPackets = 100 * time.Millisecond, 4
+	// A call keeps its seniority through a silence this long; any other flow, a second.
+	longestSilence, strangerSilence = 10 * time.Second, time.Second
+)
+
+// Admission decides which flows of one or more [Calls] queues get full service.
+// It goes through them from the oldest to the newest, and admits each whose
+// measured rate still fits. So established calls keep their service, the newest
+// lose, and a flood that could never fit stands in nobody's way.
+type Admission struct {
+	capacity Rate
+	overhead Overhead
+	flows    []*turn[callState] // oldest first
+	reviewed time.Duration
+}
+
+// NewAdmission returns an admission up to a capacity, in bits a second on the wire.
+func NewAdmission(capacity Rate, overhead Overhead) *Admission {
+	return &Admission{capacity: capacity, overhead: overhead}
+}
+
+// demand measures a flow's rate on the wire.
+type demand struct {
+	began, lastSeen time.Duration
+	packets         int64
+	// Both sums fade alike, so their ratio is right from the start.
+	bits, seconds float64
+}
+
+func (a *Admission) review(now time.Duration) {
+	elapsed := now - a.reviewed
+	if elapsed < reviewInterval {
+		return
+	}
+	a.reviewed = now
+	fade, left, kept := math.Exp(-float64(elapsed)/float64(rateMemory)), a.capacity.PerSecond(), a.flows[:0]
+	for _, f := range a.flows {
+		f.of.queue.left = f.of.queue.capacity
+	}
+	for _, f := range a.flows {
+		d, q := &f.of.demand, f.of.queue
+		silence := now - d.lastSeen
+		if f.of.packets.Empty() && (silence > longestSilence || silence > strangerSilence && !f.of.admitted) {
+			*f.of.expires = -1
+			continue
+		}
+		kept = append(kept, f)
+		d.seconds += min(elapsed, now-d.began).Seconds()
+		rate := d.bits / d.seconds
+		d.bits, d.seconds = d.bits*fade, d.seconds*fade
+		fits := rate <= min(left, q.left)
+		if fits {
+			left, q.left = left-rate, q.left-rate
+		}
+		q.setAdmitted(f, fits && now-d.began >= probation && d.packets >= probationPackets)
+	}
+	a.flows = kept
+}

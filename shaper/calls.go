@@ -1,0 +1,217 @@
+package shaper
+
+import (
+	"time"
+
+	"github.com/weir-shaper/weir/packet"
+	"github.com/weir-shaper/weir/packet/table"
+)
+
+// MaxCalls is how many flows a [Calls] queue tells apart. Further ones share a
+// queue, and are never admitted.
+const MaxCalls = 1 << 14
+
+// CallsConfig describes a [Calls] queue.
+type CallsConfig struct {
+	// Capacity is how much may wait in all. The excess comes from flows that
+	// are not admitted, and then from the longest.
+	Capacity Size
+	Overflow Overflow
+	// Admission may be shared with other queues of the link. Rate, in bits a
+	// second on the wire, is the most of it that this queue can use.
+	Admission *Admission
+	Rate      Rate
+}
+
+// Calls is a queue for flows that do not slow down. Those that its [Admission]
+// admits take turns; the others take turns at what is left.
+type Calls struct {
+	config CallsConfig
+	pool   *packet.Pool
+	drop   Drop
+
+	flows            *table.Table[packet.Flow, turn[callState]]
+	shared           turn[callState]
+	admitted, others tier
+	frames           frames
+	waiting          Load
+	since            time.Duration
+	capacity, left   float64 // bits a second; the second is the admission's
+}
+
+type callState struct {
+	line
+	demand   demand
+	queue    *Calls
+	expires  *time.Duration
+	admitted bool
+}
+
+// tier is flows with packets that take turns.
+type tier struct {
+	roundRobin[callState]
+	longest *turn[callState] // of those that were touched lately; nil only without members
+}
+
+const callQuantum = int32(FullPacket)
+
+func (t *tier) noteLength(f *turn[callState]) {
+	if t.longest == nil || f.of.waiting.Bytes > t.longest.of.waiting.Bytes {
+		t.longest = f
+	}
+}
+
+func (t *tier) add(f *turn[callState]) {
+	saved := t.saved(f, false, callQuantum)
+	t.join(f, min(saved, callQuantum), saved >= callQuantum)
+	t.noteLength(f)
+}
+
+func (t *tier) remove(f *turn[callState]) {
+	if t.leave(f); t.longest == f {
+		t.longest = t.anyMember()
+	}
+}
+
+// NewCalls returns an empty queue, which cuts super-packets through the pool.
+func NewCalls(pool *packet.Pool, config CallsConfig, drop Drop) *Calls {
+	return &Calls{
+		config: config, pool: pool, drop: drop, since: Never,
+		flows: table.New[packet.Flow, turn[callState]](MaxCalls), capacity: config.Rate.PerSecond(),
+	}
+}
+
+// Ready returns since when there has been a packet to pop, or [Never].
+func (q *Calls) Ready() time.Duration {
+	if q.waiting.Packets == 0 {
+		return Never
+	}
+	return q.since
+}
+
+// HasAdmitted reports whether the next packet is an admitted flow's.
+func (q *Calls) HasAdmitted() bool { return q.admitted.members > 0 }
+
+func (q *Calls) tierOf(f *turn[callState]) *tier {
+	if f.of.admitted {
+		return &q.admitted
+	}
+	return &q.others
+}
+
+func (q *Calls) setAdmitted(f *turn[callState], admitted bool) {
+	if f.next == nil || f.of.admitted == admitted {
+		f.of.admitted = admitted
+		return
+	}
+	q.tierOf(f).remove(f)
+	f.of.admitted = admitted
+	q.tierOf(f).add(f)
+}
+
+// Push takes ownership of a parsed packet that arrives now.
+func (q *Calls) Push(now time.Duration, key *packet.Flow, p *packet.Packet) {
+	if q.waiting.Packets == 0 {
+		q.since = now
+	}
+	f := q.measure(now, key, p)
+	for q.config.Capacity.overfull(q.waiting.Plus(LoadOf(p))) && q.pushOutFor(f, p) {
+		continue
+	}
+	room := q.config.Capacity.admits(q.waiting, p)
+	if q.config.Overflow == DropFrame {
+		var removed Load
+		p, removed = q.frames.of(p.Tag).fit(&f.of.line, q.pool, p, room, q.drop)
+		q.took(f, removed)
+	} else {
+		p = KeepSegments(q.pool, p, room, q.drop, Overflowed)
+	}
+	if p == nil {
+		return
+	}
+	f.of.push(p)
+	q.waiting = q.waiting.Plus(LoadOf(p))
+	if f.next == nil {
+		q.tierOf(f).add(f)
+	}
+	q.tierOf(f).noteLength(f)
+}
+
+// measure returns the packet's flow, with the packet counted towards its rate.
+func (q *Calls) measure(now time.Duration, key *packet.Flow, p *packet.Packet) *turn[callState] {
+	admission := q.config.Admission
+	admission.review(now)
+	entry, fresh := q.flows.Get(now, key)
+	if entry == nil {
+		return &q.shared
+	}
+	f := &entry.Value
+	if fresh {
+		entry.Expires = Never // until the admission lets go of it
+		f.of = callState{queue: q, expires: &entry.Expires, demand: demand{began: now}}
+		f.deficit = callQuantum
+		admission.flows = append(admission.flows, f)
+	}
+	wire, d := admission.overhead.LoadOf(p), &f.of.demand
+	d.lastSeen, d.packets, d.bits = now, d.packets+wire.Packets, d.bits+8*float64(wire.Bytes)
+	return f
+}
+
+// pushOutFor drops from the head of the flow that should give way to a packet
+// of f, and reports false if that is the packet itself.
+func (q *Calls) pushOutFor(f *turn[callState], p *packet.Packet) bool {
+	victim := q.others.longest
+	if victim == nil && f.of.admitted {
+		victim = q.admitted.longest
+	}
+	if victim == nil || victim.of.admitted == f.of.admitted && victim.of.waiting.Bytes <= f.of.waiting.Bytes+Bytes(p.Length()) {
+		if victim = f; q.config.Overflow != DropOldest || f.of.packets.Empty() {
+			return false
+		}
+	}
+	for tag := victim.of.packets.Head().Tag; ; {
+		q.drop(q.take(victim, 1), Overflowed)
+		if q.config.Overflow != DropFrame || tag.Frame == 0 || victim.of.packets.Empty() || victim.of.packets.Head().Tag != tag {
+			return true
+		}
+	}
+}
+
+func (q *Calls) take(f *turn[callState], segments int) *packet.Packet {
+	p := f.of.pop(q.pool, segments)
+	q.took(f, LoadOf(p))
+	return p
+}
+
+func (q *Calls) took(f *turn[callState], load Load) {
+	q.waiting = q.waiting.Minus(load)
+	if f.next != nil && f.of.packets.Empty() {
+		q.tierOf(f).remove(f)
+	}
+}
+
+// Pop returns the next packet of a queue that is ready, cut down to the piece's
+// size or to one segment. The caller owns it.
+func (q *Calls) Pop(_ time.Duration, piece Size) *packet.Packet {
+	from := &q.others
+	if q.HasAdmitted() {
+		from = &q.admitted
+	}
+	f := from.next(callQuantum)
+	from.noteLength(f)
+	p := q.take(f, piece.segments(f.of.packets.Head()))
+	f.charge(Bytes(p.Length()), callQuantum)
+	return p
+}
+
+// Withdraw is like [FIFO.Withdraw].
+func (q *Calls) Withdraw(now time.Duration, key *packet.Flow, stream packet.Tag, to *packet.Queue) (work int) {
+	entry := q.flows.Find(now, key)
+	if entry == nil {
+		return 0
+	}
+	f := &entry.Value
+	work = int(f.of.waiting.Packets)
+	q.took(f, f.of.withdraw(stream, to))
+	return work
+}
