@@ -51,7 +51,7 @@ linters:
             - { pkg: syscall, desc: the engine makes no system calls }
             - { pkg: os, desc: the engine makes no system calls }
             - { pkg: net$, desc: the engine makes no system calls }
-            - { pkg: github.com/google/gopacket, desc: it allocates on the packet path }
+            - { pkg: github.com/gopacket/gopacket, desc: it allocates on the packet path }
         below-classes:
           files: ["**/tun/**", "**/packet/**", "!$test"]
           deny:

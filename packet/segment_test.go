@@ -5,7 +5,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/google/gopacket/layers"
+	"github.com/gopacket/gopacket/layers"
 	"pgregory.net/rapid"
 
 	"github.com/weir-shaper/weir/packet"
