@@ -7,6 +7,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/weir-shaper/weir/packet"
 	"github.com/weir-shaper/weir/packet/packettest"
 	"github.com/weir-shaper/weir/sched"
 	"github.com/weir-shaper/weir/shaper"
@@ -113,13 +114,17 @@ func TestAnyQueueKeepsEachFlowsOrderAndEveryPacketIsCounted(t *testing.T) {
 		sizes := rapid.SampledFrom([]shaper.Size{{Packets: 1}, {Packets: 9}, {Bytes: 100}, {Bytes: 20_000}, roomy})
 		class := perHost(mbit(0.5), sizes.Draw(t, "host bucket"))
 		class.Rate, class.Bucket, class.Fair = mbit(1), sizes.Draw(t, "bucket"), rapid.Bool().Draw(t, "fair")
-		class.Overflow = shaper.Overflow(rapid.IntRange(0, 1).Draw(t, "overflow"))
+		class.Overflow = shaper.Overflow(rapid.IntRange(0, 2).Draw(t, "overflow"))
 		if class.Fair && rapid.Bool().Draw(t, "no host buckets") {
 			class.PerHost = nil
+		}
+		if !class.Fair && rapid.Bool().Draw(t, "calls") {
+			class.PerHost, class.Calls, class.Ceil = nil, true, class.Rate
 		}
 		l := newLinkFrom(sched.Config{Rate: mbit(1), Download: rapid.Bool().Draw(t, "download"), Classes: []sched.Class{class}})
 		for range 60 {
 			from := source{host: rapid.Uint32Range(0, 3).Draw(t, "host"), port: rapid.Uint16Range(0, 3).Draw(t, "port")}
+			l.tag = packet.Tag{Flow: 4*from.host + uint32(from.port), Stream: 1, Frame: rapid.Uint8Range(0, 2).Draw(t, "frame")}
 			l.offerFrom(from, rapid.IntRange(1, 3).Draw(t, "count"), packettest.Spec{Length: rapid.IntRange(29, 6000).Draw(t, "length"), SegmentSize: 1000})
 			if queued := l.Stats(0).Queued; class.Bucket.Packets > 0 && queued.Packets > class.Bucket.Packets {
 				t.Fatalf("%+v in a bucket of %+v", queued, class.Bucket)

@@ -32,6 +32,7 @@ type departure struct {
 	at, waited   time.Duration
 	load         shaper.Load
 	trafficClass uint8
+	tag          packet.Tag
 }
 
 // link runs a scheduler on a virtual clock, and records what leaves each class.
@@ -41,6 +42,7 @@ type link struct {
 	now     time.Duration
 	sent    [][]departure
 	streams []*stream
+	tag     packet.Tag // of the packets that are offered
 }
 
 // stream offers a packet at a fixed interval.
@@ -77,6 +79,7 @@ func (l *link) enqueue(from source, ip []byte, segmentSize int) {
 	p := l.pool.Copy(header, ip)
 	p.Offload.SegmentSize = uint16(segmentSize)
 	p.Parse(new(packet.Headers))
+	p.Tag = l.tag
 	l.Enqueue(l.now, int(from.class), from.flow(), p)
 }
 
@@ -107,7 +110,7 @@ func (l *link) runUntil(end time.Duration) {
 		}
 		header := p.Link()
 		from := source{header[0], binary.BigEndian.Uint32(header[1:]), binary.BigEndian.Uint16(header[5:])}
-		l.sent[from.class] = append(l.sent[from.class], departure{from, l.now, l.now - p.Arrived, shaper.LoadOf(p), p.IP()[1]})
+		l.sent[from.class] = append(l.sent[from.class], departure{from, l.now, l.now - p.Arrived, shaper.LoadOf(p), p.IP()[1], p.Tag})
 		l.pool.Release(p)
 	}
 }

@@ -11,6 +11,9 @@ const (
 	rateMemory = time.Second
 	// A new flow is watched for this long, and this many packets, before it is admitted.
 	probation, probationPackets = 100 * time.Millisecond, 4
+	// leeway is the share of the capacity by which admitted calls may exceed it,
+	// so that jitter does not put the newest out.
+	leeway = 0.02
 	// A call keeps its seniority through a silence this long; any other flow, a second.
 	longestSilence, strangerSilence = 10 * time.Second, time.Second
 )
@@ -35,8 +38,21 @@ func NewAdmission(capacity Rate, overhead Overhead) *Admission {
 type demand struct {
 	began, lastSeen time.Duration
 	packets         int64
-	// Both sums fade alike, so their ratio is right from the start.
+	// The packets after the first, and the gaps before them. Both sums fade
+	// alike, so for a steady stream their ratio is exact at any moment.
 	bits, seconds float64
+}
+
+func (d *demand) add(now time.Duration, wire Load) {
+	if d.packets > 0 {
+		d.bits, d.seconds = d.bits+8*float64(wire.Bytes), d.seconds+(now-d.lastSeen).Seconds()
+	}
+	d.lastSeen, d.packets = now, d.packets+wire.Packets
+}
+
+// rate counts a silence only as far as it is longer than the gaps in a call.
+func (d *demand) rate(silence time.Duration) float64 {
+	return d.bits / max(d.seconds+max(0, silence-probation).Seconds(), reviewInterval.Seconds())
 }
 
 func (a *Admission) review(now time.Duration) {
@@ -57,10 +73,13 @@ func (a *Admission) review(now time.Duration) {
 			continue
 		}
 		kept = append(kept, f)
-		d.seconds += min(elapsed, now-d.began).Seconds()
-		rate := d.bits / d.seconds
+		rate := d.rate(silence)
 		d.bits, d.seconds = d.bits*fade, d.seconds*fade
-		fits := rate <= min(left, q.left)
+		room := min(left, q.left)
+		if f.of.admitted {
+			room += a.capacity.PerSecond() * leeway
+		}
+		fits := rate <= room
 		if fits {
 			left, q.left = left-rate, q.left-rate
 		}

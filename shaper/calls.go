@@ -68,7 +68,7 @@ func (t *tier) add(f *turn[callState]) {
 }
 
 func (t *tier) remove(f *turn[callState]) {
-	if t.leave(f); t.longest == f {
+	if t.leave(f, callQuantum); t.longest == f {
 		t.longest = t.anyMember()
 	}
 }
@@ -152,8 +152,7 @@ func (q *Calls) measure(now time.Duration, key *packet.Flow, p *packet.Packet) *
 		f.deficit = callQuantum
 		admission.flows = append(admission.flows, f)
 	}
-	wire, d := admission.overhead.LoadOf(p), &f.of.demand
-	d.lastSeen, d.packets, d.bits = now, d.packets+wire.Packets, d.bits+8*float64(wire.Bytes)
+	f.of.demand.add(now, admission.overhead.LoadOf(p))
 	return f
 }
 

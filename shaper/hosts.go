@@ -175,7 +175,7 @@ func (q *Hosts) settleFlow(now time.Duration, h *host, f *flow) {
 		return
 	}
 	flows := &h.of.flows
-	flows.leave(f)
+	flows.leave(f, q.quantum)
 	if *f.of.expires = now; flows.members > 0 || f.of.codel.signals > 0 {
 		*f.of.expires += memory
 	}

@@ -98,13 +98,13 @@ func (q *Hosts) afterSending(now time.Duration, h *host, p *packet.Packet) {
 	}
 	switch due := h.of.clock.due(); {
 	case h.of.waiting.Packets == 0:
-		q.round.leave(h)
+		q.round.leave(h, q.quantum)
 		if h == q.firstUrgent {
 			q.firstUrgent, h.of.urgent = h.of.nextUrgent, false
 		}
 		q.settleHost(now, h)
 	case due > now && !q.lifted:
-		q.round.leave(h)
+		q.round.leave(h, q.quantum)
 		q.agenda.add(appointment{due, h})
 	}
 }

@@ -20,7 +20,7 @@ func (q *Hosts) Withdraw(now time.Duration, key *packet.Flow, stream packet.Tag,
 		return work
 	}
 	if h.of.leaving = false; h.next != nil {
-		q.round.leave(h)
+		q.round.leave(h, q.quantum)
 	} else {
 		work += q.agenda.cancel(h)
 	}

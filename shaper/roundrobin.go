@@ -61,11 +61,14 @@ func (r *roundRobin[T]) join(t *turn[T], deficit int32, sparse bool) {
 	}
 }
 
-func (r *roundRobin[T]) leave(t *turn[T]) {
-	t.leftIn = r.round
+func (r *roundRobin[T]) leave(t *turn[T], quantum int32) {
 	if t == r.bulk.first {
-		r.endTurn()
+		// Its turn is over, and it must be able to use the next like any other.
+		if r.endTurn(); t.deficit <= 0 {
+			t.deficit += quantum
+		}
 	}
+	t.leftIn = r.round
 	r.unlink(t)
 	r.members--
 }
