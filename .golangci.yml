@@ -42,7 +42,7 @@ linters:
           deny:
             - { pkg: github.com/weir-shaper/weir/internal, desc: public packages are usable alone }
         engine:
-          files: ["**/packet/**", "**/classify/**", "**/shaper/**", "**/sched/**", "!$test"]
+          files: ["**/packet/**", "**/classify/**", "**/shaper/**", "**/sched/**", "!$test", "!**/packettest/**"]
           deny:
             - { pkg: github.com/weir-shaper/weir/tun, desc: the engine knows no devices }
             - { pkg: github.com/vishvananda, desc: the engine knows no devices }

@@ -43,8 +43,8 @@ type Verdict struct {
 	Class int
 	// Flow has the local side as it is before translation.
 	Flow packet.Flow
-	// From is -1, unless the packet's whole stream has just changed class, as
-	// when a call is recognised. Then its earlier packets are in that class,
+	// From is -1, unless the packet's whole stream has just changed class or
+	// key, as when a call is recognised. Then its earlier packets are in that class,
 	// under the key FromFlow.
 	From     int
 	FromFlow packet.Flow
@@ -142,10 +142,11 @@ func (c *Classifier) sort(onWire *packet.Flow, f *flow, t traits, p *packet.Pack
 	if before := f.decision; f.nat.news || !before.covers(t) {
 		f.decision = decide(c.classes, &v.Flow, t)
 		remarked := before.uploadDSCP != t.uploadDSCP && before.dscp == t.dscp
-		if before.made && before.class != f.decision.class && (f.nat.news || remarked) {
-			if v.From, v.FromFlow = int(before.class), v.Flow; f.nat.news {
-				v.FromFlow = *onWire
-			}
+		switch {
+		case before.made && f.nat.news && v.Flow != *onWire:
+			v.From, v.FromFlow = int(before.class), *onWire
+		case before.made && remarked && before.class != f.decision.class:
+			v.From, v.FromFlow = int(before.class), v.Flow
 		}
 		f.nat.news = false
 	}

@@ -75,8 +75,10 @@ const (
 
 // The ICMP messages of ping (RFC 792, RFC 4443 section 4).
 const (
-	EchoRequest, EchoReply     = 8, 0
-	EchoRequestV6, EchoReplyV6 = 128, 129
+	EchoReply     = 0
+	EchoRequest   = 8
+	EchoRequestV6 = 128
+	EchoReplyV6   = 129
 
 	echoID           = 4
 	echoHeaderLength = 8

@@ -74,7 +74,7 @@ func (r Rate) IsZero() bool { return r.thousandths == 0 }
 func (r Rate) Over(d time.Duration) Size {
 	units := r.earned(d).over(thousandthNanoseconds)
 	if r.inPackets {
-		return Size{Packets: int64(units)}
+		return Size{Packets: units}
 	}
 	return Size{Bytes: Bytes(units / 8)}
 }

@@ -57,7 +57,6 @@ func (g *guardedRoutes) Stop() error {
 }
 
 func (g *guardedRoutes) guard() {
-	defer g.setFuse(0)
 	for missed := 0; g.standing.Load(); time.Sleep(lookInterval) {
 		g.setFuse(fuseTime)
 		if missed++; g.beaten.Swap(false) {
@@ -69,6 +68,7 @@ func (g *guardedRoutes) guard() {
 			os.Exit(1)
 		}
 	}
+	g.setFuse(0)
 }
 
 // setFuse starts the timer anew; zero stops it.

@@ -80,7 +80,9 @@ func appendQuery(m message, flow *packet.Flow, request bool) message {
 	return m
 }
 
-func isPing(flow *packet.Flow) bool { return flow.Protocol == packet.ICMP || flow.Protocol == packet.ICMPv6 }
+func isPing(flow *packet.Flow) bool {
+	return flow.Protocol == packet.ICMP || flow.Protocol == packet.ICMPv6
+}
 
 // attributes is a run of netlink attributes.
 type attributes []byte
