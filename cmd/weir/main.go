@@ -46,7 +46,7 @@ func main() {
 }
 
 func execute(args []string, stdout, stderr io.Writer) (exitStatus int) {
-	line := commandLine{Run: runCommand{newConfigFlags()}, Check: checkCommand{newConfigFlags()}}
+	line := commandLine{Run: runCommand{newConfigFlags()}, Check: checkCommand{configFlags: newConfigFlags()}}
 	parser := kong.Must(&line, kong.Name("weir"), kong.Description(description),
 		kong.Writers(stdout, stderr), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
 	command, err := parser.Parse(args)

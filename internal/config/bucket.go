@@ -19,6 +19,10 @@ const (
 	minFairBucket     shaper.Bytes = 256e3
 	minFairHostBucket              = 16 * fullPacket
 
+	// A calls queue must hold a key frame.
+	callsBucketTime              = 300 * time.Millisecond
+	minCallsBucket  shaper.Bytes = 256e3
+
 	allHostsBucket shaper.Bytes = 256e6
 )
 
@@ -58,6 +62,8 @@ func defaultBucket(class sched.Class) shaper.Size {
 		size = larger(shaper.Size{Bytes: allHostsBucket}, class.PerHost.Bucket)
 	case class.Fair:
 		size = boundedSize(ceiling(class), fairBucketTime, minFairBucket, maxDefaultBucket)
+	case class.Calls:
+		size = boundedSize(ceiling(class), callsBucketTime, minCallsBucket, maxDefaultBucket)
 	case class.Prefill > 0:
 		size = boundedSize(fillRate(class), 2*class.Prefill+defaultBucketTime, minDefaultBucket, maxBucket)
 	}

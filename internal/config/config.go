@@ -34,4 +34,6 @@ type Link struct {
 	// Rules[i] selects Schedule.Classes[i]. The last class has no rules, and
 	// takes all other traffic.
 	Rules [][]classify.Rule
+	// Note says how the classes differ from what the file suggests, if they do.
+	Note string
 }

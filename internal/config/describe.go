@@ -25,6 +25,9 @@ func (c *Config) Describe() string {
 			continue
 		}
 		fmt.Fprintf(&text, "\n%-9s  %s\n", direction(d), FormatRate(link.Schedule.Rate))
+		if link.Note != "" {
+			fmt.Fprintf(&text, "%-9s  %s\n", "", link.Note)
+		}
 		for i, class := range link.Schedule.Classes {
 			explanation{class, &link.Schedule, &text}.write(link.Rules[i])
 		}
@@ -61,9 +64,20 @@ func formatSeconds(seconds float64) string {
 	return decimal(math.Round(number*100)/100) + unit
 }
 
+// SummarizeRule spells a rule as "weir check" does, but cut to fit a line.
+func SummarizeRule(rule classify.Rule) string {
+	const longest = 100
+	text := describeRule(rule)
+	if len(text) > longest {
+		return text[:strings.LastIndexByte(text[:longest], ' ')] + " ..."
+	}
+	return text
+}
+
 func describeRule(rule classify.Rule) string {
 	var parts []string
 	for _, part := range [][2]string{
+		{"call", spellAll(rule.Calls, callNames.spell)},
 		{"proto", spellProtocols(rule.Protocols)},
 		{"local", spellAll(rule.Local, netip.Prefix.String)},
 		{"remote", spellAll(rule.Remote, netip.Prefix.String)},

@@ -104,6 +104,9 @@ func (e explanation) bucket() {
 		policy = "overflow comes out of the longest queue"
 		e.row("queue", "fair between hosts, then flows; standing delay is cut by ECN marks or drops")
 	}
+	if e.Calls {
+		e.row("queue", "calls: established flows take turns, and the newest lose when there are too many")
+	}
 	length := largestPacket(e.Class)
 	e.row("bucket", fmt.Sprintf("%s, drains in %s, %s", FormatSize(e.Bucket), formatSeconds(drainSeconds(e.Bucket, e.carried(length), length)), policy))
 	worst := e.worstDelay(length)
@@ -113,7 +116,9 @@ func (e explanation) bucket() {
 	switch {
 	case e.PerHost != nil:
 		worst += ", if hosts together fill the bucket"
-	case e.Fair:
+	case e.Calls && e.Ceil.IsZero():
+		worst += ", for a flow alone"
+	case e.Fair || e.Calls:
 		worst += ", with a full bucket and no borrowing"
 	}
 	e.row("worst delay", worst)

@@ -2,7 +2,6 @@ package config
 
 import (
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/weir-shaper/weir/classify"
@@ -31,6 +30,7 @@ type settings struct {
 	overhead located[shaper.Overhead]
 	clsact   bool
 	economy  bool
+	builtin  bool
 	classes  []classSettings
 }
 
@@ -68,6 +68,10 @@ var topSection = section[settings]{fields: []field[settings]{
 		func(s *settings, v *value) error { return readOne(&s.economy, v, economyNames.parse) },
 	},
 	{
+		Key{"builtin", "builtin", "BOOL", "true (the default) adds the classes voice, video, background and default; false adds only default."},
+		func(s *settings, v *value) error { return readOne(&s.builtin, v, truthNames.parse) },
+	},
+	{
 		Key{"class", "", "TABLES", "The classes, each under a [[class]] header. The first that matches a packet takes it."},
 		(*settings).readClasses,
 	},
@@ -84,14 +88,15 @@ type classSettings struct {
 	directions directionSet
 	rules      []classify.Rule
 
-	ceil         directed[rateOrShare]
-	burst        located[sizeOrTime]
-	prefill      located[time.Duration]
-	countPayload bool
-	fair         bool
-	perHost      *perHostSettings
-	police       *policeSettings
-	setDSCP      located[uint8]
+	ceil                 directed[rateOrShare]
+	burst                located[sizeOrTime]
+	prefill              located[time.Duration]
+	countPayload         bool
+	queue                located[queueKind]
+	minBucket, maxBucket located[shaper.Size]
+	perHost              *perHostSettings
+	police               *policeSettings
+	setDSCP              located[uint8]
 }
 
 var classSection = section[classSettings]{example: "[[class]], with its keys on the lines below", fields: []field[classSettings]{
@@ -108,7 +113,15 @@ var classSection = section[classSettings]{example: "[[class]], with its keys on 
 		func(c *classSettings, v *value) error { return c.bucket.read(v, parseSize) },
 	},
 	{
-		Key{"overflow", "", "POLICY", "What a full bucket gives up: drop-newest (the default) or drop-oldest."},
+		Key{"min_bucket", "", "SIZE", "The least that the bucket holds, for one that is a time and so follows the rate."},
+		func(c *classSettings, v *value) error { return c.minBucket.read(v, parseFixedSize) },
+	},
+	{
+		Key{"max_bucket", "", "SIZE", "The most that such a bucket holds."},
+		func(c *classSettings, v *value) error { return c.maxBucket.read(v, parseFixedSize) },
+	},
+	{
+		Key{"overflow", "", "POLICY", "What a full bucket gives up: drop-newest (the default), drop-oldest, or drop-frame for whole video frames."},
 		func(c *classSettings, v *value) error { return c.overflow.read(v, overflowNames.parse) },
 	},
 	{
@@ -136,8 +149,8 @@ var classSection = section[classSettings]{example: "[[class]], with its keys on 
 		func(c *classSettings, v *value) error { return c.prefill.read(v, orZero(parseTime)) },
 	},
 	{
-		Key{"queue", "", "KIND", "fifo (the default), or fair: even shares for hosts and their flows, with delay control."},
-		func(c *classSettings, v *value) error { return readOne(&c.fair, v, fairNames.parse) },
+		Key{"queue", "", "KIND", "fifo (the default); fair: even shares for hosts and their flows, with delay control; or calls: established flows before the newest."},
+		func(c *classSettings, v *value) error { return c.queue.read(v, queueNames.parse) },
 	},
 	{
 		Key{"per_host", "", "TABLE", "A leaky bucket for each address."},
@@ -160,12 +173,7 @@ var classSection = section[classSettings]{example: "[[class]], with its keys on 
 var ruleSection = section[classify.Rule]{example: `match = [{ proto = "udp", port = 5060 }]`, fields: []field[classify.Rule]{
 	{
 		Key{"proto", "", "PROTOCOL", "tcp, udp, icmp (of both families), or a protocol number."},
-		func(r *classify.Rule, v *value) error {
-			var groups [][]uint8
-			err := readEach(&groups, v, parseProtocol)
-			r.Protocols = slices.Concat(groups...)
-			return err
-		},
+		func(r *classify.Rule, v *value) error { return readGroups(&r.Protocols, v, parseProtocol) },
 	},
 	{
 		Key{"local", "", "PREFIX", "Address or prefix on this side: the source of an upload, the destination of a download."},
@@ -194,6 +202,10 @@ var ruleSection = section[classify.Rule]{example: `match = [{ proto = "udp", por
 	{
 		Key{"upload_dscp", "", "MARK", "The mark that the conversation carries on upload, for both directions."},
 		func(r *classify.Rule, v *value) error { return readEach(&r.UploadDSCPs, v, parseDSCP) },
+	},
+	{
+		Key{"call", "", "KIND", "What the packet is recognised as: audio, video, signalling, any of these three, or none."},
+		func(r *classify.Rule, v *value) error { return readGroups(&r.Calls, v, parseCallKinds) },
 	},
 	{
 		Key{"size", "", "RANGE", "IP length in bytes, or a range such as 0-300."},

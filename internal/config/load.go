@@ -61,7 +61,7 @@ func (s Source) applyFlags(root *value) {
 }
 
 func interpret(root *value) (*Config, error) {
-	written := settings{position: root.position}
+	written := settings{position: root.position, builtin: true}
 	err := topSection.read(&written, root)
 	if unknown, ok := errors.AsType[*unknownKeyError](err); ok {
 		err = unknown.explain(Sections())

@@ -17,8 +17,9 @@ var (
 	economyNames  = names[bool]{{"precise", false}, {"economy", true}}
 	clsactNames   = names[bool]{{"auto", false}, {"clsact", true}}
 	payloadNames  = names[bool]{{"ip", false}, {"udp-payload", true}}
-	fairNames     = names[bool]{{"fifo", false}, {"fair", true}}
-	overflowNames = names[shaper.Overflow]{{"drop-newest", shaper.DropNewest}, {"drop-oldest", shaper.DropOldest}}
+	truthNames    = names[bool]{{"true", true}, {"false", false}}
+	queueNames    = names[queueKind]{{"fifo", fifoQueue}, {"fair", fairQueue}, {"calls", callsQueue}}
+	overflowNames = names[shaper.Overflow]{{"drop-newest", shaper.DropNewest}, {"drop-oldest", shaper.DropOldest}, {"drop-frame", shaper.DropFrame}}
 )
 
 func (n names[T]) parse(text string) (value T, err error) {

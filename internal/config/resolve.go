@@ -1,17 +1,10 @@
 package config
 
 import (
-	"math/big"
 	"slices"
-	"strings"
 
 	"github.com/weir-shaper/weir/sched"
 	"github.com/weir-shaper/weir/shaper"
-)
-
-const (
-	defaultClassName  = "default"
-	minDefaultPercent = 2
 )
 
 func (s *settings) resolve() (*Config, error) {
@@ -47,7 +40,14 @@ func (s *settings) resolveDirection(d direction) (link *Link, err error) {
 	if !s.rates[d].given {
 		return link, err
 	}
-	var classes []directedClass
+	classes, err := s.directedClasses(d)
+	if err != nil {
+		return nil, err
+	}
+	return s.resolveLink(d, sched.Config{Rate: s.rates[d].value, Overhead: s.resolveOverhead(), Download: d == download}, classes)
+}
+
+func (s *settings) directedClasses(d direction) (classes []directedClass, err error) {
 	for _, written := range serving(s.classes, d) {
 		class := directedClass{classSettings: written}
 		if class.rate, err = written.rate.in(d); err != nil {
@@ -60,7 +60,7 @@ func (s *settings) resolveDirection(d direction) (link *Link, err error) {
 			written.rate.isPlain() && class.rate.value.percent == nil
 		classes = append(classes, class)
 	}
-	return resolveLink(d, sched.Config{Rate: s.rates[d].value, Overhead: s.resolveOverhead(), Download: d == download}, classes)
+	return classes, nil
 }
 
 // lowerRate is the fix for reservations that are too large for a direction.
@@ -71,19 +71,16 @@ func lowerRate(classes []directedClass) string {
 	return "lower a class's rate"
 }
 
-func resolveLink(d direction, schedule sched.Config, classes []directedClass) (*Link, error) {
+func (s *settings) resolveLink(d direction, schedule sched.Config, classes []directedClass) (*Link, error) {
 	if err := checkReservations(d, schedule.Rate, classes); err != nil {
 		return nil, err
 	}
-	if len(classes) == 0 || !classes[len(classes)-1].takesAll() {
-		added, err := defaultClass(d, schedule, classes)
-		if err != nil {
-			return nil, err
-		}
-		classes = append(classes, added)
+	classes, note, err := s.withBuiltins(d, schedule, classes)
+	if err != nil {
+		return nil, err
 	}
 
-	link := &Link{Schedule: schedule}
+	link := &Link{Schedule: schedule, Note: note}
 	var allBuckets float64
 	for _, written := range classes {
 		class, err := written.resolve(d, schedule)
@@ -128,30 +125,4 @@ func checkShare(written located[rateOrShare], rate, link shaper.Rate) error {
 		return written.errorf("this share of %s is less than %s; give a larger one", FormatRate(link), formatBits(minBitsPerSecond))
 	}
 	return nil
-}
-
-// defaultClass returns the class for all other traffic, with the rate that is
-// not reserved. Reservations count as what they cost on the wire in full
-// packets, but as that is a guess, it never causes a refusal.
-func defaultClass(d direction, schedule sched.Config, classes []directedClass) (directedClass, error) {
-	link := schedule.Rate
-	least := millibits(link, 0) * minDefaultPercent / 100
-	leftAtBest, leftAtWorst := millibits(link, 0), millibits(link, 0)
-	added := directedClass{classSettings: classSettings{priority: defaultPriority, fair: true}}
-	for _, class := range classes {
-		if strings.EqualFold(class.name.value, defaultClassName) {
-			return added, class.name.errorf("%q is the name of the class that is added for all other traffic; rename this one, or end the file with a class that has no match", defaultClassName)
-		}
-		reserved := class.reservation(link)
-		leftAtWorst -= wireCost(reserved, schedule.Overhead, largestPacket(reserved))
-		if leftAtBest -= millibits(reserved.Rate, 0); leftAtBest < least {
-			return added, class.rate.errorf("class %q leaves %s for all other %s traffic, which needs %d%% of the link (%s); %s, or end the file with a class that has no match",
-				class.name.value, formatBits(leftAtBest/1000), d, minDefaultPercent, formatBits(least/1000), lowerRate(classes))
-		}
-		added.position = class.position
-	}
-	added.name.value = defaultClassName
-	added.rate.value.percent = big.NewRat(int64(max(leftAtWorst, least))*100, int64(millibits(link, 0)))
-	added.ceil.each[d] = located[rateOrShare]{value: rateOrShare{percent: big.NewRat(100, 1)}, given: true}
-	return added, nil
 }

@@ -1,9 +1,13 @@
 package config
 
 import (
+	"fmt"
 	"net/netip"
+	"slices"
+	"strings"
 
 	"github.com/weir-shaper/weir/classify"
+	"github.com/weir-shaper/weir/classify/call"
 	"github.com/weir-shaper/weir/packet"
 )
 
@@ -38,10 +42,26 @@ func checkRule(rule classify.Rule, table *value) error {
 			}
 		}
 	}
+	if len(rule.Calls) > 0 && !slices.Contains(rule.Calls, call.None) && len(rule.Protocols) > 0 && !slices.Contains(rule.Protocols, packet.UDP) {
+		return table.errorf("no packet fits this rule, as calls are recognised only in UDP; remove proto or call")
+	}
 	if families(rule.Local)&families(rule.Remote) == 0 {
 		return table.errorf("no packet fits this rule, as one of local and remote is IPv4 and the other IPv6; write a rule for each family")
 	}
 	return nil
+}
+
+var callNames = names[call.Kind]{{"audio", call.Audio}, {"video", call.Video}, {"signalling", call.Signalling}, {"none", call.None}}
+
+func parseCallKinds(text string) ([]call.Kind, error) {
+	if strings.EqualFold(text, "any") {
+		return []call.Kind{call.Audio, call.Video, call.Signalling}, nil
+	}
+	kind, err := callNames.parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%w, or any for the first three", err)
+	}
+	return []call.Kind{kind}, nil
 }
 
 type familySet uint8

@@ -5,10 +5,25 @@ import (
 	"github.com/weir-shaper/weir/shaper"
 )
 
+type queueKind uint8
+
+const (
+	fifoQueue queueKind = iota
+	fairQueue
+	callsQueue
+)
+
 // checkCombination refuses keys of a class that work against each other.
 func (c *classSettings) checkCombination() error {
-	if c.fair && c.overflow.given {
+	switch {
+	case c.queue.value == fairQueue && c.overflow.given:
 		return c.overflow.errorf(`a fair queue always drops the oldest packet of its longest queue; remove overflow, or queue = "fair"`)
+	case c.perHost != nil && c.overflow.value == shaper.DropFrame:
+		return c.overflow.errorf(`the buckets of per_host do not follow frames; remove per_host, or use "drop-newest" or "drop-oldest"`)
+	case c.perHost != nil && c.queue.value == callsQueue:
+		return c.queue.errorf(`a calls queue shares by flow and age, not by host; remove per_host, or limit each host with police = { per = "local", ... }`)
+	case c.maxBucket.given && fullBytes(c.minBucket.value) > fullBytes(c.maxBucket.value):
+		return c.minBucket.errorf("min_bucket is above max_bucket (%s); lower it, or raise max_bucket", FormatSize(c.maxBucket.value))
 	}
 	var rival string
 	switch {
@@ -16,8 +31,8 @@ func (c *classSettings) checkCombination() error {
 		return nil
 	case c.burst.value != sizeOrTime{}:
 		rival = "burst"
-	case c.fair:
-		rival = `queue = "fair"`
+	case c.queue.value != fifoQueue:
+		rival = "queue = " + quote(queueNames.spell(c.queue.value))
 	case c.perHost != nil:
 		rival = "per_host"
 	default:
@@ -34,7 +49,8 @@ func (c *classSettings) prefillAgainst(rival string) error {
 func (c *directedClass) reservation(link shaper.Rate) sched.Class {
 	return sched.Class{
 		Name: c.name.value, Rate: c.rate.value.on(link), RateOnWire: c.rate.value.percent != nil, CountPayload: c.countPayload,
-		Overflow: c.overflow.value, Priority: c.priority, Prefill: c.prefill.value, Fair: c.fair,
+		Overflow: c.overflow.value, Priority: c.priority, Prefill: c.prefill.value,
+		Fair: c.queue.value == fairQueue, Calls: c.queue.value == callsQueue,
 	}
 }
 
@@ -92,14 +108,17 @@ func (c *directedClass) resolveCeil(class *sched.Class, d direction, link shaper
 }
 
 func (c *directedClass) resolveBucket(class *sched.Class) (err error) {
-	class.Bucket = defaultBucket(*class)
-	blamed := c.prefill.position
+	blamed, size := c.prefill.position, located[sizeOrTime]{value: sizeOrTime{size: defaultBucket(*class)}}
 	if c.bucket.given {
-		blamed = c.bucket.position
-		if class.Bucket, err = sizeAt(c.bucket, fillRate(*class)); err != nil {
-			return err
-		}
+		blamed, size = c.bucket.position, c.bucket
 	}
+	if c.maxBucket.given && fullBytes(size.value.at(fillRate(*class))) > fullBytes(c.maxBucket.value) {
+		blamed, size.value = c.maxBucket.position, sizeOrTime{size: c.maxBucket.value}
+	}
+	if class.Bucket, err = sizeAt(size, fillRate(*class)); err != nil {
+		return err
+	}
+	class.Bucket = larger(class.Bucket, c.minBucket.value)
 	if class.Prefill == 0 {
 		return nil
 	}

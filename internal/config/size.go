@@ -71,6 +71,14 @@ func parseSize(text string) (sizeOrTime, error) {
 	return sizeOrTime{time: time.Duration(nanoseconds)}, nil
 }
 
+func parseFixedSize(text string) (shaper.Size, error) {
+	parsed, err := parseSize(text)
+	if parsed.time > 0 {
+		err = errors.New(`is a time, which would follow the rate; write it like "64kB" or "20packets"`)
+	}
+	return parsed.size, err
+}
+
 func parseTime(text string) (time.Duration, error) {
 	const examples = `"200ms" or "1s"`
 	q, err := parseQuantity(text, examples)

@@ -104,6 +104,14 @@ func readEach[T any](into *[]T, v *value, parse func(string) (T, error)) error {
 	return nil
 }
 
+// readGroups is readEach for words that may stand for several values.
+func readGroups[T any](into *[]T, v *value, parse func(string) ([]T, error)) error {
+	var groups [][]T
+	err := readEach(&groups, v, parse)
+	*into = slices.Concat(groups...)
+	return err
+}
+
 // located is a setting that can still be blamed once all keys are read.
 type located[T any] struct {
 	position

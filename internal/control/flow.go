@@ -1,0 +1,118 @@
+package control
+
+import (
+	"fmt"
+	"io"
+	"net/netip"
+	"text/tabwriter"
+	"time"
+)
+
+// The values of [Flow.Direction].
+const (
+	Upload   = "upload"
+	Download = "download"
+)
+
+// Flow is one direction of a conversation, by its outermost IP header. Scripts
+// rely on its JSON names.
+type Flow struct {
+	Proto     string     `json:"proto"`
+	Src       netip.Addr `json:"src"`
+	SrcPort   uint16     `json:"src_port"` // zero in a protocol without ports
+	Dst       netip.Addr `json:"dst"`
+	DstPort   uint16     `json:"dst_port"`
+	Direction string     `json:"direction"`
+	// Local and LocalPort are the near end before translation. They are set only
+	// where that differs from the header.
+	Local     netip.Addr `json:"local,omitzero"`
+	LocalPort uint16     `json:"local_port,omitzero"`
+
+	Packets int64 `json:"packets"`
+	Bytes   int64 `json:"bytes"`
+	IdleUS  int64 `json:"idle_us"`
+	// Class is where most of its packets went, and Reason says why.
+	Class  string `json:"class"`
+	Reason string `json:"reason"`
+	// CallPackets is how many packets were taken for audio or video.
+	CallPackets int64 `json:"call_packets"`
+	Call        *Call `json:"call,omitempty"`
+}
+
+// Call describes the audio and video packets of a flow.
+type Call struct {
+	Format           string  `json:"format"`
+	Kind             string  `json:"kind"` // audio, video or audio+video
+	PacketsPerSecond float64 `json:"packets_per_second"`
+	// Arriving is nil for a format without sequence numbers.
+	Arriving *Arriving `json:"arriving,omitempty"`
+	Added    Added     `json:"added"`
+}
+
+// Arriving is the harm that a call had suffered before it reached weir.
+type Arriving struct {
+	LossPercent float64 `json:"loss_percent"`
+	JitterUS    int64   `json:"jitter_us"`
+}
+
+// Added is what weir did to a call.
+type Added struct {
+	MeanDelayUS    int64 `json:"mean_delay_us"`
+	MaxDelayUS     int64 `json:"max_delay_us"`
+	DroppedPackets int64 `json:"dropped_packets"`
+}
+
+// Flows is a list of flows, in the order in which they are shown.
+type Flows []Flow
+
+// WriteTable writes the flows for a person to read. The columns about calls
+// appear only if there is one.
+func (flows Flows) WriteTable(w io.Writer) error {
+	var callHeads, noCall string
+	for i := range flows {
+		if flows[i].Call != nil {
+			callHeads, noCall = "LOSS\tJITTER\tDELAY\tMAX\tDROPS\t", "-\t-\t-\t-\t-\t"
+		}
+	}
+	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	fmt.Fprintf(table, "DIRECTION\tPROTO\tSOURCE\tDESTINATION\tPACKETS\tBYTES\tIDLE\tCLASS\t%sREASON\n", callHeads)
+	for i := range flows {
+		f, callCells := &flows[i], noCall
+		if f.Call != nil {
+			callCells = f.Call.cells()
+		}
+		source, destination := f.ends()
+		idle := (time.Duration(f.IdleUS) * time.Microsecond).Truncate(time.Second)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d\t%v\t%s\t%s%s\n",
+			f.Direction, f.Proto, source, destination, f.Packets, f.Bytes, idle, f.Class, callCells, f.Reason)
+	}
+	return table.Flush()
+}
+
+// ends spells both ends, the near one as the host behind a NAT knows it.
+func (f *Flow) ends() (source, destination string) {
+	source, destination = spellEnd(f.Src, f.SrcPort), spellEnd(f.Dst, f.DstPort)
+	switch {
+	case !f.Local.IsValid():
+	case f.Direction == Download:
+		destination = spellEnd(f.Local, f.LocalPort)
+	default:
+		source = spellEnd(f.Local, f.LocalPort)
+	}
+	return source, destination
+}
+
+func spellEnd(address netip.Addr, port uint16) string {
+	if port == 0 {
+		return address.String()
+	}
+	return netip.AddrPortFrom(address, port).String()
+}
+
+func (c *Call) cells() string {
+	arriving := "-\t-"
+	if a := c.Arriving; a != nil {
+		arriving = fmt.Sprintf("%.1f%%\t%s", a.LossPercent, microseconds(a.JitterUS))
+	}
+	return fmt.Sprintf("%s\t%s\t%s\t%d\t", arriving, microseconds(c.Added.MeanDelayUS), microseconds(c.Added.MaxDelayUS), c.Added.DroppedPackets)
+}
