@@ -5,38 +5,129 @@ import (
 	"time"
 )
 
-// Detector watches one direction of a UDP flow for a single plain RTP stream.
-// The zero value is ready.
+const (
+	// round is the period in which the work spent on a flow is rationed.
+	round = 500 * time.Millisecond
+	// searchesPerRound is how many datagrams of a round may be searched in vain.
+	searchesPerRound = 40
+	// strangersPerRound is how many datagrams of no known format a call may send
+	// in a round: 11 Mbit/s of video.
+	strangersPerRound = 600
+	// pause is the longest gap in media that still flows.
+	pause = time.Second
+)
+
+// instant is a time in microseconds. It wraps, so only differences have meaning.
+type instant uint32
+
+func (t instant) since(before instant) time.Duration {
+	return time.Duration(int32(t-before)) * time.Microsecond
+}
+
+// within reports whether t is less than span from other. A capture's clock may step back.
+func (t instant) within(span time.Duration, other instant) bool {
+	return t.since(other).Abs() < span
+}
+
+// datagram is a UDP payload, or what a relay carries in one.
+type datagram struct {
+	data    []byte // the start or all
+	length  int
+	at      instant
+	relayed bool
+}
+
+func (g *datagram) uint16(offset int) uint16 { return binary.BigEndian.Uint16(g.data[offset:]) }
+func (g *datagram) uint32(offset int) uint32 { return binary.BigEndian.Uint32(g.data[offset:]) }
+
+// Formats that have no streams of their own have one of each kind.
+var (
+	soleAudio  = Verdict{Kind: Audio, Stream: 1}
+	soleVideo  = Verdict{Kind: Video, Stream: 2}
+	signalling = Verdict{Kind: Signalling}
+)
+
+// Detector watches one direction of a UDP flow. The zero value is ready. It
+// holds no pointers and never allocates.
 type Detector struct {
-	source   uint32
-	sequence uint16
-	run      uint8
-	video    bool
+	roundStart instant
+	searches   uint16 // in this round, in vain
+	strangers  uint16 // in this round
+	ice        bool   // the flow has carried STUN
+	resting    bool   // the flow is no call, and has used up this round
+	tsRun      uint8  // datagrams of MPEG-TS in a row
+	tally      tally
+	opaque     opaque
+	iax        iax
+	srt        srt
+	rtp        rtpStreams
 }
 
 // Observe judges a datagram of the given length, of which payload is the start or all.
-func (d *Detector) Observe(_ time.Duration, payload []byte, length int) Verdict {
-	if len(payload) < 12 || payload[0]>>6 != 2 {
+func (d *Detector) Observe(now time.Duration, payload []byte, length int) Verdict {
+	at := instant(now / time.Microsecond)
+	if !at.within(round, d.roundStart) {
+		d.roundStart, d.searches, d.strangers, d.resting = at, 0, 0, false
+		d.rtp.expire(at)
+	}
+	if d.resting && !hasSTUNCookie(payload) || length <= 0 {
 		return Verdict{}
 	}
-	source, sequence := binary.BigEndian.Uint32(payload[8:]), binary.BigEndian.Uint16(payload[2:])
-	if source != d.source || sequence-d.sequence-1 > 100 {
-		*d = Detector{source: source}
+	g := datagram{data: payload[:min(len(payload), length)], length: length, at: at}
+	verdict, format := d.judge(&g)
+	if verdict.Stream != 0 {
+		d.tally.addMedia(at, verdict.Kind, format)
 	}
-	d.sequence, d.run, d.video = sequence, min(d.run+1, 4), d.video || length > 500
-	switch {
-	case d.run < 4:
-		return Verdict{}
-	case d.video:
-		return Verdict{Kind: Video, Stream: 1}
-	}
-	return Verdict{Kind: Audio, Stream: 1}
+	return verdict
 }
 
-// Report describes the flow.
-func (d *Detector) Report() Report {
-	if d.run < 4 {
-		return Report{}
+// judge tries the cheap and certain tests first.
+func (d *Detector) judge(g *datagram) (Verdict, format) {
+	g.unwrapTURN()
+	if s := d.rtp.known(g); s >= 0 {
+		return d.rtp.follow(s, g, &d.tally)
 	}
-	return Report{Format: "RTP", Audio: !d.video, Video: d.video}
+	if g.isSTUN() {
+		d.ice, d.resting, d.searches = true, false, 0
+		return signalling, noFormat
+	}
+	inCall := d.ice || d.rtp.count > 0
+	if g.isRTCP(0, inCall) || inCall && g.isDTLSHandshake() || g.isSIP() {
+		return signalling, noFormat
+	}
+	if d.searches < searchesPerRound {
+		if verdict, format := d.search(g, inCall); verdict.Kind != None {
+			return verdict, format
+		}
+		d.searches++
+	} else if verdict, format := d.rtp.searchBesideKnown(g, &d.tally); verdict.Kind != None {
+		return verdict, format
+	}
+	if d.rtp.flowing(g.at) {
+		return Verdict{}, noFormat
+	}
+	if d.strangers >= strangersPerRound {
+		d.opaque, d.resting = opaque{refused: true}, d.rtp.count == 0
+		return Verdict{}, noFormat
+	}
+	d.strangers++
+	return d.opaque.observe(g, d.ice), formatOpaque
+}
+
+// search looks for each format that has a header.
+func (d *Detector) search(g *datagram, inCall bool) (Verdict, format) {
+	if verdict := d.srt.observe(g, &d.tally); verdict.Kind != None {
+		return verdict, formatSRT
+	}
+	if g.isTransportStream(0) {
+		if d.tsRun = min(d.tsRun+1, tsRunNeeded); d.tsRun == tsRunNeeded {
+			return soleVideo, formatTS
+		}
+	} else {
+		d.tsRun = 0
+	}
+	if verdict, format := d.rtp.search(g, inCall, &d.tally); verdict.Kind != None || d.rtp.count > 0 {
+		return verdict, format
+	}
+	return d.iax.observe(g), formatIAX
 }
