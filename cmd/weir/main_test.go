@@ -3,6 +3,7 @@ package main
 import (
 	"encoding/json"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -111,10 +112,10 @@ func TestErrorsAreOneLineWithTheRightExitStatus(t *testing.T) {
 	}
 }
 
-func serveStatus(t *testing.T, status control.Status) {
+func serveStatus(t *testing.T, status control.Status, flows ...control.Flow) {
 	t.Helper()
 	t.Chdir(t.TempDir())
-	server, err := control.Listen("weir.sock", func() control.Status { return status })
+	server, err := control.Listen("weir.sock", control.Answers{Status: func() control.Status { return status }, Flows: slices.Values(flows)})
 	if err != nil {
 		t.Fatal(err)
 	}

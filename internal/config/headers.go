@@ -92,6 +92,12 @@ func parsePacketSizes(text string) (classify.Range, error) {
 // mappedPrefixBits is the length of ::ffff:0:0/96, which holds IPv4 addresses.
 const mappedPrefixBits = 96
 
+// ParsePrefixFlag reads a flag's address or prefix as the file would. Its error is an *Error.
+func ParsePrefixFlag(flag, text string) (prefix netip.Prefix, err error) {
+	err = readOne(&prefix, &value{position: position{source: "--" + flag}, key: flag, text: text}, parsePrefix)
+	return prefix, err
+}
+
 func parsePrefix(text string) (netip.Prefix, error) {
 	prefix, err := netip.ParsePrefix(text)
 	if address, addressErr := netip.ParseAddr(text); addressErr == nil && address.Zone() == "" {

@@ -1,6 +1,7 @@
 package control
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,7 +9,6 @@ import (
 	"io/fs"
 	"net"
 	"os"
-	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -19,39 +19,57 @@ func FetchStatus(path string) (Status, error) {
 	return ask[Status](path, request{Command: statusCommand})
 }
 
+// FetchFlows asks the daemon at path for the flows that a filter selects.
+func FetchFlows(path string, filter FlowFilter) (flows Flows, err error) {
+	err = converse(path, request{Command: flowsCommand}, func(flow *Flow) (more bool) {
+		if flow != nil && filter.Fits(flow) {
+			flows = append(flows, *flow)
+		}
+		return flow != nil
+	})
+	return flows, err
+}
+
 func ask[Result any](path string, question request) (result Result, err error) {
+	err = converse(path, question, func(only Result) (more bool) {
+		result = only
+		return false
+	})
+	return result, err
+}
+
+// converse sends a request, and hands on results for as long as more are expected.
+func converse[Result any](path string, question request, take func(Result) (more bool)) (err error) {
 	if path == "" {
 		if path, err = findDaemon(defaultDirectory); err != nil {
-			return result, err
+			return err
 		}
 	}
 	if path, err = socketAddress(path); err != nil {
-		return result, err
+		return err
 	}
 	conn, err := dial(path)
 	if err != nil {
-		return result, unreachable(path, err)
+		return unreachable(path, err)
 	}
 	defer conn.Close()
 
-	var answer response[Result]
-	if err := exchange(conn, question, &answer); err != nil {
-		return result, unreachable(path, err)
+	if err := json.NewEncoder(patientConn{conn}).Encode(question); err != nil {
+		return unreachable(path, err)
 	}
-	if answer.Error != "" {
-		return result, errors.New(answer.Error)
+	in := json.NewDecoder(bufio.NewReaderSize(patientConn{conn}, streamBufferBytes))
+	for {
+		var answer response[Result]
+		if err := in.Decode(&answer); err != nil {
+			return unreachable(path, err)
+		}
+		if answer.Error != "" {
+			return errors.New(answer.Error)
+		}
+		if !take(answer.Result) {
+			return nil
+		}
 	}
-	return answer.Result, nil
-}
-
-func exchange(conn net.Conn, question request, answer any) error {
-	if err := conn.SetDeadline(time.Now().Add(exchangeTimeout)); err != nil {
-		return err
-	}
-	if err := json.NewEncoder(conn).Encode(question); err != nil {
-		return err
-	}
-	return json.NewDecoder(conn).Decode(answer)
 }
 
 func dial(path string) (net.Conn, error) {

@@ -30,7 +30,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func listen(path string) (*Server, error) { return Listen(path, func() Status { return shaping }) }
+func listen(path string) (*Server, error) {
+	return Listen(path, Answers{Status: func() Status { return shaping }})
+}
 
 func serveAt(t *testing.T, path string) *Server {
 	t.Helper()

@@ -1,6 +1,8 @@
 package control
 
 import (
+	"bufio"
+	"errors"
 	"fmt"
 	"io"
 	"net/netip"
@@ -65,6 +67,17 @@ type Added struct {
 // Flows is a list of flows, in the order in which they are shown.
 type Flows []Flow
 
+// WriteJSON writes the flows for a program to read.
+func (flows Flows) WriteJSON(w io.Writer) error {
+	list := struct {
+		Flows Flows `json:"flows"`
+	}{flows}
+	if flows == nil {
+		list.Flows = Flows{}
+	}
+	return writeJSON(w, list)
+}
+
 // WriteTable writes the flows for a person to read. The columns about calls
 // appear only if there is one.
 func (flows Flows) WriteTable(w io.Writer) error {
@@ -74,7 +87,8 @@ func (flows Flows) WriteTable(w io.Writer) error {
 			callHeads, noCall = "LOSS\tJITTER\tDELAY\tMAX\tDROPS\t", "-\t-\t-\t-\t-\t"
 		}
 	}
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
+	out := bufio.NewWriter(w) // the table writes each cell alone
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "DIRECTION\tPROTO\tSOURCE\tDESTINATION\tPACKETS\tBYTES\tIDLE\tCLASS\t%sREASON\n", callHeads)
 	for i := range flows {
 		f, callCells := &flows[i], noCall
@@ -86,7 +100,7 @@ func (flows Flows) WriteTable(w io.Writer) error {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d\t%v\t%s\t%s%s\n",
 			f.Direction, f.Proto, source, destination, f.Packets, f.Bytes, idle, f.Class, callCells, f.Reason)
 	}
-	return table.Flush()
+	return errors.Join(table.Flush(), out.Flush())
 }
 
 // ends spells both ends, the near one as the host behind a NAT knows it.

@@ -1,14 +1,23 @@
 package control
 
-import "time"
-
-// A connection carries one JSON request and one JSON response.
-const (
-	maxRequestBytes = 4096
-	exchangeTimeout = 5 * time.Second
+import (
+	"net"
+	"time"
 )
 
-const statusCommand = "status"
+// A connection carries one JSON request and one JSON response. Flows come one
+// to a response, and a response without a result ends them. The timeout is for
+// each step, so a long list may take longer.
+const (
+	maxRequestBytes   = 4096
+	streamBufferBytes = 64 << 10
+	exchangeTimeout   = 5 * time.Second
+)
+
+const (
+	statusCommand = "status"
+	flowsCommand  = "flows"
+)
 
 type request struct {
 	Command string `json:"command"`
@@ -17,4 +26,18 @@ type request struct {
 type response[Result any] struct {
 	Error  string `json:"error,omitempty"`
 	Result Result `json:"result,omitempty"`
+}
+
+// patientConn gives each read and write exchangeTimeout.
+type patientConn struct{ net.Conn }
+
+func (c patientConn) Read(b []byte) (int, error) { return c.inTime(c.Conn.Read, b) }
+
+func (c patientConn) Write(b []byte) (int, error) { return c.inTime(c.Conn.Write, b) }
+
+func (c patientConn) inTime(transfer func([]byte) (int, error), b []byte) (int, error) {
+	if err := c.SetDeadline(time.Now().Add(exchangeTimeout)); err != nil {
+		return 0, err
+	}
+	return transfer(b)
 }

@@ -27,10 +27,12 @@ func (s Status) stateWithReason() string {
 }
 
 // WriteJSON writes the status for a program to read.
-func (s Status) WriteJSON(w io.Writer) error {
+func (s Status) WriteJSON(w io.Writer) error { return writeJSON(w, s) }
+
+func writeJSON(w io.Writer, value any) error {
 	encoder := json.NewEncoder(w)
 	encoder.SetIndent("", "  ")
-	return encoder.Encode(s)
+	return encoder.Encode(value)
 }
 
 // WriteTable writes the status for a person to read.

@@ -1,10 +1,12 @@
 package control
 
 import (
+	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
 	"io"
+	"iter"
 	"net"
 	"sync"
 	"time"
@@ -13,30 +15,35 @@ import (
 // acceptPause keeps a lack of descriptors from becoming a busy loop.
 const acceptPause = 100 * time.Millisecond
 
+// Answers is what a daemon tells its clients. Several goroutines may ask at once.
+type Answers struct {
+	Status func() Status
+	Flows  iter.Seq[Flow]
+}
+
 // Server answers requests on the control socket.
 type Server struct {
 	listener net.Listener
-	status   func() Status
+	answers  Answers
 	cancel   context.CancelFunc
 	serving  sync.WaitGroup
 }
 
 // Listen serves at path until Close. It replaces the socket of a killed
-// daemon, but no live socket and no other file. Several goroutines may call
-// status at once.
-func Listen(path string, status func() Status) (*Server, error) {
+// daemon, but no live socket and no other file.
+func Listen(path string, answers Answers) (*Server, error) {
 	listener, err := listenPrivately(path)
 	if err != nil {
 		return nil, fmt.Errorf("cannot create the control socket: %w", err)
 	}
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Server{listener: listener, status: status, cancel: cancel}
+	s := &Server{listener: listener, answers: answers, cancel: cancel}
 	s.serving.Go(func() { s.accept(ctx) })
 	return s, nil
 }
 
-// Close removes the socket, cuts off clients, and waits for calls of the
-// status function to return.
+// Close removes the socket, cuts off clients, and waits for the answers under
+// way to end.
 func (s *Server) Close() error {
 	s.cancel()
 	err := s.listener.Close()
@@ -60,25 +67,39 @@ func (s *Server) accept(ctx context.Context) {
 }
 
 func (s *Server) serve(ctx context.Context, conn net.Conn) {
-	ctx, cancel := context.WithTimeout(ctx, exchangeTimeout)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
 
-	var answer response[any]
-	var err error
-	if answer.Result, err = s.answer(conn); err != nil {
-		answer.Error = err.Error()
+	out := bufio.NewWriterSize(patientConn{conn}, streamBufferBytes)
+	if err := s.answer(conn, json.NewEncoder(out)); err == nil {
+		_ = out.Flush() // a client that has gone cannot be told
 	}
-	_ = json.NewEncoder(conn).Encode(answer) // a client that has gone cannot be told
 }
 
-func (s *Server) answer(client io.Reader) (any, error) {
+func (s *Server) answer(conn net.Conn, out *json.Encoder) error {
+	refuse := func(format string, args ...any) error {
+		return out.Encode(response[any]{Error: fmt.Sprintf(format, args...)})
+	}
 	var question request
-	if err := json.NewDecoder(io.LimitReader(client, maxRequestBytes)).Decode(&question); err != nil {
-		return nil, fmt.Errorf("a request is one JSON object of %d bytes at most: %w", maxRequestBytes, err)
+	if err := json.NewDecoder(io.LimitReader(patientConn{conn}, maxRequestBytes)).Decode(&question); err != nil {
+		return refuse("a request is one JSON object of %d bytes at most: %v", maxRequestBytes, err)
 	}
-	if question.Command == statusCommand {
-		return s.status(), nil
+	switch question.Command {
+	case statusCommand:
+		return out.Encode(response[Status]{Result: s.answers.Status()})
+	case flowsCommand:
+		return s.streamFlows(out)
 	}
-	return nil, fmt.Errorf("the daemon does not know the request %q; restart it, so that it is the same version as this command", question.Command)
+	return refuse("the daemon does not know the request %q; restart it, so that it is the same version as this command", question.Command)
+}
+
+func (s *Server) streamFlows(out *json.Encoder) error {
+	next := &response[*Flow]{Result: new(Flow)}
+	for *next.Result = range s.answers.Flows {
+		if err := out.Encode(next); err != nil {
+			return err
+		}
+	}
+	return out.Encode(response[*Flow]{})
 }

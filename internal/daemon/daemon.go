@@ -51,7 +51,7 @@ func Run(ctx context.Context, cfg *config.Config, socket string, log *slog.Logge
 			return err
 		}
 	}
-	server, err := control.Listen(socket, d.status)
+	server, err := control.Listen(socket, control.Answers{Status: d.status, Flows: d.flows})
 	if err != nil {
 		return err
 	}
