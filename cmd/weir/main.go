@@ -33,6 +33,7 @@ type commandLine struct {
 	Check   checkCommand   `cmd:"" help:"Validate a configuration and print what it works out to."`
 	Status  statusCommand  `cmd:"" help:"Show the counters and delay of each class. Needs root."`
 	Flows   flowsCommand   `cmd:"" help:"List live flows, with their class and the quality of calls. Needs root."`
+	Replay  replayCommand  `cmd:"" help:"Try a configuration on a packet capture."`
 	Cleanup cleanupCommand `cmd:"" help:"Remove what a killed daemon left. Needs root."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
@@ -49,6 +50,7 @@ func main() {
 
 func execute(args []string, stdout, stderr io.Writer) (exitStatus int) {
 	line := commandLine{Run: runCommand{newConfigFlags()}, Check: checkCommand{configFlags: newConfigFlags()}}
+	line.Replay.configFlags = newConfigFlags()
 	parser := kong.Must(&line, kong.Name("weir"), kong.Description(description),
 		kong.Vars{"flowOrders": strings.Join(control.FlowOrders(), ", ")},
 		kong.Writers(stdout, stderr), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))

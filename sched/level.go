@@ -1,0 +1,10 @@
+package sched
+
+import "github.com/weir-shaper/weir/shaper"
+
+// Level returns what waits in a class's bucket. Unlike [Scheduler.Stats] it is
+// cheap enough to ask for each packet.
+func (s *Scheduler) Level(class int) shaper.Load {
+	m := &s.classes[class].meter
+	return m.Received.Minus(m.Sent).Minus(m.Dropped)
+}
