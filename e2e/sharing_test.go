@@ -20,12 +20,13 @@ import (
 
 // sharingCounters is the part of a class's status that tells how it shares the link.
 type sharingCounters struct {
-	Dropped   int64 `json:"dropped_packets"`
-	Marked    int64 `json:"marked_packets"`
-	Underruns int64 `json:"underruns"`
+	Name      string `json:"name"`
+	Dropped   int64  `json:"dropped_packets"`
+	Marked    int64  `json:"marked_packets"`
+	Underruns int64  `json:"underruns"`
 }
 
-func firstUploadClass(t *testing.T, daemon *lab.Daemon) sharingCounters {
+func uploadClass(t *testing.T, daemon *lab.Daemon, name string) sharingCounters {
 	t.Helper()
 	text, err := daemon.Ask("status", "--json")
 	must(t, err)
@@ -35,7 +36,11 @@ func firstUploadClass(t *testing.T, daemon *lab.Daemon) sharingCounters {
 		} `json:"upload"`
 	}
 	must(t, json.Unmarshal([]byte(text), &status))
-	return status.Upload.Classes[0]
+	i := slices.IndexFunc(status.Upload.Classes, func(c sharingCounters) bool { return c.Name == name })
+	if i < 0 {
+		t.Fatalf("no class %q in %s", name, text)
+	}
+	return status.Upload.Classes[i]
 }
 
 // spacedBy checks that the usual gap is within a fraction of the one wanted.
@@ -95,7 +100,7 @@ func TestPrefillEvensOutAStreamAndCountsItsUnderrun(t *testing.T) {
 		daemon := startStreamClass(t, l, "10mbit", "rate = '200kbit'\ncount = 'udp-payload'\nprefill = '300ms'\nbucket = '1s'")
 		// The second part comes 100 ms after the first has run dry.
 		trace := labtest.Send(t, traffic.Upload(l, lab.Server4, streamPort, slices.Concat(frames, frames[:25].Later(1400*ms))))
-		if underruns := firstUploadClass(t, daemon).Underruns; trace.Lost() != 0 || underruns != 1 {
+		if underruns := uploadClass(t, daemon, "stream").Underruns; trace.Lost() != 0 || underruns != 1 {
 			return fmt.Errorf("%d lost and %d underruns, want 0 and 1", trace.Lost(), underruns)
 		}
 		first := trace.Arrivals[:len(frames)]
@@ -195,7 +200,7 @@ func TestFairQueueMarksAnECNFlowAndDropsFromAnother(t *testing.T) {
 				_, err := traffic.Bulk{From: a.Client, To: a.Server, Destination: netip.AddrPortFrom(lab.Server4, 0)}.Run(t.Context(), 2*time.Second)
 				must(t, err)
 				wantMarks := ecn == 1
-				if class := firstUploadClass(t, daemon); (class.Marked > 0) != wantMarks || (class.Dropped > 0) == wantMarks {
+				if class := uploadClass(t, daemon, "default"); (class.Marked > 0) != wantMarks || (class.Dropped > 0) == wantMarks {
 					return fmt.Errorf("counted %+v", class)
 				}
 				return nil

@@ -51,14 +51,14 @@ func TestEveryExamplePassesCheck(t *testing.T) {
 func TestCheckWorksOutRatesBucketsAndDelays(t *testing.T) {
 	wantOutput(t, "check --config "+example,
 		// 40 ms at 250 kB/s is 10 kB, and 1480 bytes more take 5.92 ms.
-		"class voice match upload_dscp EF or proto udp and local_port 10000-20000 and size 0-300 rate 2mbit, priority 0",
+		"class voice match upload_dscp EF or proto udp and local_port 10000-20000 and size 0-300 or call audio rate 2mbit, priority 0",
 		"bucket 10kB, drains in 40ms, drop-oldest worst delay 45.92ms",
 		// Ethernet makes 238 bytes of 200.
 		"2.38mbit in 200-byte packets, 11.9% of the link",
 		"rate 500kbit on the wire, priority 4 carries 487.6kbit in 1500-byte packets 420.2kbit in 200-byte packets",
 		"bucket 20packets, drains in 400ms, drop-newest worst delay 400ms",
-		// 20 - 2 × 1538/1500 - 0.5 - 50 × 0.012304 Mbit/s
-		"rate 16.834133mbit on the wire", "ceil 20mbit on the wire", "bucket 500kB",
+		// 20 - 2 × 1538/1500 - 0.5 - 50 × 0.012304 is 16.834133 Mbit/s, of which default has 22 parts in 78.
+		"rate 4.748088794mbit on the wire", "ceil 20mbit on the wire", "bucket 500kB",
 		"download 100mbit class voice", "bucket 64kB, drains in 512ms", "bucket 2.5MB")
 }
 
@@ -102,6 +102,11 @@ func TestErrorsAreOneLineWithTheRightExitStatus(t *testing.T) {
 		{"check --config .", "is a directory", exitBadInput},
 		{"run --upload 1mbit", "--route", exitBadInput},
 		{"check --upload 1M --interface eth0 --route ::/0", "keep one", exitBadInput},
+		{"flows --socket absent.sock", "no daemon is listening at absent.sock", exitFailed},
+		{"flows --sort size", "bytes", exitBadInput},
+		{"flows --port 65536", "--port", exitBadInput},
+		{"flows --address 192.0.2.7/24", `"192.0.2.0/24" or "192.0.2.7"`, exitBadInput},
+		{"check --upload 1M --builtin off", "true, false", exitBadInput},
 		{"status --socket absent.sock", "no daemon is listening at absent.sock", exitFailed},
 	} {
 		stdout, stderr, exitStatus := weir(test.arguments)

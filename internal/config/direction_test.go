@@ -36,7 +36,7 @@ func TestEachDirectionHasItsOwnClasses(t *testing.T) {
 		{"table for the shaped direction", `upload = "8mbit"` + "\n" + classWith(`name = "a"`, `rate.upload = "100%"`), "a:8mbit/50kB", "not shaped"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			cfg := mustLoad(t, fileWith(t, test.text))
+			cfg := mustLoad(t, fileWithDefaultAlone(t, test.text))
 			if up, down := spellClasses(cfg.Upload), spellClasses(cfg.Download); up != test.up || down != test.down {
 				t.Errorf("got %s and %s, want %s and %s", up, down, test.up, test.down)
 			}

@@ -43,6 +43,14 @@ func fileWith(t *testing.T, text string) Source {
 	return Source{Path: path}
 }
 
+// fileWithDefaultAlone leaves out the other built-in classes, so that default has all the unreserved rate.
+func fileWithDefaultAlone(t *testing.T, text string) Source {
+	t.Helper()
+	source := fileWith(t, text)
+	source.Flags = map[string][]string{"builtin": {"false"}}
+	return source
+}
+
 func mustLoad(t *testing.T, source Source) *Config {
 	t.Helper()
 	cfg, err := source.Load()
@@ -102,7 +110,7 @@ func TestFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 		"rules as tables": changed("match = [\n", "", "  { ", "[[class.match]]\n", " },", "", ", ", "\n", "\n]\n", "\n"),
 	} {
 		t.Run(name, func(t *testing.T) {
-			if got := mustLoad(t, fileWith(t, text)); !reflect.DeepEqual(got, want) {
+			if got := mustLoad(t, fileWithDefaultAlone(t, text)); !reflect.DeepEqual(got, want) {
 				t.Errorf("got\n%swant\n%s", got.Describe(), want.Describe())
 			}
 		})
@@ -123,7 +131,7 @@ func TestRatesAndBucketsAreWorkedOut(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			var got []string
-			for _, c := range mustLoad(t, fileWith(t, fmt.Sprintf("upload = %q\n%s", test.link, test.classes))).Upload.Schedule.Classes {
+			for _, c := range mustLoad(t, fileWithDefaultAlone(t, fmt.Sprintf("upload = %q\n%s", test.link, test.classes))).Upload.Schedule.Classes {
 				got = append(got, FormatRate(c.Rate)+"/"+FormatSize(c.Bucket))
 			}
 			if strings.Join(got, " ") != test.want {
@@ -253,6 +261,7 @@ func TestManualNamesEveryKey(t *testing.T) {
 func FuzzAnyFileGivesClassesOrOneLine(f *testing.F) {
 	f.Add(sample)
 	f.Add(sharingSample)
+	f.Add(uploadOnly + Builtin)
 	f.Add("download = '1M'\n[[class]]\nname = 1\nrate = { download = '5%' }")
 	f.Add("upload = '1M'\n[class]\nname = 1\nrate = '5pps'\nbucket = '1KiB'\nmatch.port = 0x10")
 	f.Fuzz(func(t *testing.T, text string) {

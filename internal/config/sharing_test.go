@@ -60,6 +60,10 @@ func TestSharingDefaultsAreWorkedOut(t *testing.T) {
 		{"packets under a ceil in bits", class("a", "100pps", "ceil = '1mbit'"), ceil, "1mbit"},
 		{"zeros are the defaults", class("a", "8mbit", "burst = 0", "prefill = '0ms'"), bucket, "50kB"},
 		{"fair bucket is at the ceil", class("a", "1mbit", "ceil = '16mbit'", "queue = 'fair'"), bucket, "400kB"},
+		{"calls bucket is at the ceil", class("a", "1mbit", "ceil = '16mbit'", "queue = 'calls'"), bucket, "600kB"},
+		{"calls bucket holds a key frame", class("a", "1mbit", "queue = 'calls'"), bucket, "256kB"},
+		{"least bucket", class("a", "8mbit", "bucket = '1ms'", "min_bucket = '9kB'"), bucket, "9kB"},
+		{"largest bucket", class("a", "8mbit", "bucket = '3600s'", "max_bucket = '9kB'"), bucket, "9kB"},
 		{"bucket holds the prefill twice", class("a", "8mbit", "prefill = '100ms'"), bucket, "250kB"},
 		{"bucket holds the burst", class("a", "8mbit", "burst = '1MB'"), bucket, "1MB"},
 		{"bucket holds the headers", class("a", "10.528mbit", "count = 'udp-payload'", "bucket = '1s'"), bucket, "1.364MB"},
@@ -74,7 +78,7 @@ func TestSharingDefaultsAreWorkedOut(t *testing.T) {
 		{"overhead leaves 2%", ethernet + class("a", "19.6mbit"), rest, "400kbit"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			if got := test.spell(mustLoad(t, fileWith(t, uploadOnly+test.text)).Upload.Schedule.Classes); got != test.want {
+			if got := test.spell(mustLoad(t, fileWithDefaultAlone(t, uploadOnly+test.text)).Upload.Schedule.Classes); got != test.want {
 				t.Errorf("got %s, want %s", got, test.want)
 			}
 		})
@@ -99,6 +103,12 @@ func TestWhatCannotWorkIsRefusedWithTheFix(t *testing.T) {
 		{"prefill = '1s'\nqueue = 'fair'", `"fair" would undo`},
 		{"prefill = '1s'\nper_host.rate = '1M'", "per_host would undo"},
 		{"overflow = 'drop-newest'\nqueue = 'fair'", "remove overflow"},
+		{"overflow = 'drop-frame'\nqueue = 'fair'", "remove overflow"},
+		{"overflow = 'drop-frame'\nper_host.rate = '1M'", "remove per_host"},
+		{"queue = 'calls'\nper_host.rate = '1M'", "remove per_host"},
+		{"prefill = '1s'\nqueue = 'calls'", `"calls" would undo`},
+		{"min_bucket = '2kB'\nmax_bucket = '1kB'", "above max_bucket"},
+		{"min_bucket = '20ms'", "is a time"},
 		{"set_dscp = 184", `write "EF"`},
 		{"per_host = '1mbit'", "per_host = {"},
 		{"per_host = { key = 'local' }", "no rate"},

@@ -71,8 +71,8 @@ func wantError(t *testing.T, err error, mention string) {
 func TestJSONHasTheNamesThatScriptsUse(t *testing.T) {
 	const want = `{"state":"shaping","upload":{"rate_bps":20000000,"device_drops":1,"write_errors":2,"unparsed_packets":3,"flows":4,` +
 		`"classes":[{"name":"voice","received_packets":6,"received_bytes":600,"sent_packets":3,"sent_bytes":300,` +
-		`"dropped_packets":2,"dropped_bytes":200,"queued_packets":1,"queued_bytes":100,"drops":{"overflow":2},` +
-		`"delay_us":{"p50":10,"p99":20,"max":30},"forfeited_us":5}]},"download":{},"process":{"heap_allocations":9}}`
+		`"dropped_packets":2,"dropped_bytes":200,"queued_packets":1,"queued_bytes":100,"drops":{"overflow":2,"delay":0,"flood":0,"policed":0},` +
+		`"delay_us":{"p50":10,"p99":20,"max":30},"marked_packets":0,"underruns":0,"hosts":0,"forfeited_us":5}]},"download":{},"process":{"heap_allocations":9}}`
 	if got := string(must(json.Marshal(shaping))); got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
