@@ -80,8 +80,15 @@ func configured(config string) []contender {
 	return []contender{{weir.name, func(l *lab.Lab, _ shaping) (instance, error) { return startWeir(l, config) }}}
 }
 
-func startWeir(l *lab.Lab, config string) (instance, error) {
-	daemon, err := l.StartWeir(l.Router, config)
+// unconfigured is weir with an interface, one direction's rate, and nothing else.
+func unconfigured(download bool) contender {
+	return contender{weir.name, func(l *lab.Lab, s shaping) (instance, error) {
+		return startWeir(l, "", "--interface", "wan", "--"+directionName(download), spell(s.rate))
+	}}
+}
+
+func startWeir(l *lab.Lab, config string, flags ...string) (instance, error) {
+	daemon, err := l.StartWeir(l.Router, config, flags...)
 	if err != nil {
 		return instance{}, err
 	}

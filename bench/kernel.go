@@ -27,9 +27,11 @@ func (s shaping) creditBytes() int64 {
 func inKernel(name, script string) contender {
 	return contender{name, func(l *lab.Lab, s shaping) (instance, error) {
 		_, err := l.Router.Shell(fmt.Sprintf(script, int64(s.rate), s.creditBytes(), s.bucketBytes))
-		return instance{stop: func() error {
-			_, err := l.Router.Shell("tc qdisc del dev wan root")
-			return err
-		}}, err
+		return instance{stop: func() error { return removeQdisc(l) }}, err
 	}}
+}
+
+func removeQdisc(l *lab.Lab) error {
+	_, err := l.Router.Shell("tc qdisc del dev wan root")
+	return err
 }

@@ -18,6 +18,7 @@ const (
 	modemOverheadBytes = 14
 	modemMargin        = 1.05
 	fullFrameBytes     = fullPacketBytes + modemOverheadBytes
+	segmentBytes       = fullPacketBytes - 20 - 32 // less IPv4, and TCP with timestamps
 
 	// crowdFlows is how many transfers it takes to crowd a link.
 	crowdFlows = 16
@@ -105,7 +106,6 @@ const linkUse = "link use, %"
 
 // use returns the goodput of all flows, in percent of what the link's rate allows.
 func (k link) use(goodputs []traffic.Rate) float64 {
-	const segmentBytes = fullPacketBytes - 20 - 32 // less IPv4, and TCP with timestamps
 	return 100 * float64(total(goodputs)/k.rate) * fullFrameBytes / segmentBytes
 }
 

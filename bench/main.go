@@ -22,7 +22,7 @@ import (
 )
 
 type options struct {
-	Scenarios     []string      `default:"${scenarios}" enum:"${scenarios}" help:"Scenarios to run (default: ${default})."`
+	Scenarios     []string      `default:"${usual}" enum:"${scenarios}" help:"Scenarios to run (default: ${default}). scripts/bench-stock-kernel runs one more."`
 	Case          string        `placeholder:"TEXT" help:"Run only the cases whose name contains this, such as '30 Mbit/s'."`
 	Runs          int           `default:"3" help:"Runs of each case. The contenders take turns within a run."`
 	Duration      time.Duration `default:"2s" help:"Measured time of one run. A shared link of 2 Mbit/s takes four times as long."`
@@ -41,9 +41,11 @@ func (o *options) Validate() error {
 
 func main() {
 	var o options
+	names := slices.Sorted(maps.Keys(scenarios))
+	usual := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == stockScenario })
 	command := kong.Parse(&o,
 		kong.Description("Measure weir beside kernel TBF and HTB and a plain TUN loop. Needs root."),
-		kong.Vars{"scenarios": strings.Join(slices.Sorted(maps.Keys(scenarios)), ",")})
+		kong.Vars{"scenarios": strings.Join(names, ","), "usual": strings.Join(usual, ",")})
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	run := benchmark
 	if o.PlainLoop {

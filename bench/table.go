@@ -2,6 +2,7 @@ package main
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -72,7 +73,7 @@ func caseLines(name string, metrics []string, rows []row) (lines []table.Row) {
 			lines = append(lines, line)
 		}
 	}
-	for _, contender := range everyone {
+	for _, contender := range slices.Concat(everyone, callPeers, overflowPolicies) {
 		add(contender.name, func(r row) string { return r.Contenders[contender.name].String() })
 	}
 	add("target", func(r row) string { return r.Target })
@@ -103,7 +104,7 @@ func (s sample) String() string {
 // number gives about three significant digits, and never an exponent.
 func number(value float64) string {
 	decimals := 0
-	for limit := 100.0; value != 0 && value < limit && decimals < 4; limit /= 10 {
+	for limit := 100.0; value != 0 && math.Abs(value) < limit && decimals < 4; limit /= 10 {
 		decimals++
 	}
 	return strconv.FormatFloat(value, 'f', decimals, 64)

@@ -1,5 +1,5 @@
-// Demo sends a bursty stream and a call through a slow modem, without weir and with it, and
-// shows the difference. scripts/demo builds and starts it.
+// Demo sends a bursty stream, and then a call beside many uploads, through a slow modem, without
+// weir and with it, and shows the difference. scripts/demo builds and starts it.
 package main
 
 import (
@@ -15,34 +15,12 @@ import (
 	"github.com/weir-shaper/weir/internal/lab/traffic"
 )
 
-const (
-	sendTime    = 6 * time.Second
-	burstPeriod = time.Second
-	burstyRate  = 4 * traffic.Mbit
-	burstyPort  = 9000
-	voicePort   = 5004
+const sendTime = 6 * time.Second
+
+var (
+	modem     = lab.Modem{Rate: "10mbit", Buffer: 300 * time.Millisecond}
+	linkFlags = []string{"--interface", "wan", "--upload", "9500kbit"}
 )
-
-var modem = lab.Modem{Rate: "10mbit", Buffer: 300 * time.Millisecond}
-
-var config = fmt.Sprintf(`interface = "wan"
-upload    = "9500kbit"
-
-[[class]]
-name     = "voice"
-rate     = "200kbit"
-priority = 0
-match    = [{ proto = "udp", remote_port = %d }]
-
-[[class]]
-name   = "bursty"
-rate   = "4mbit"
-bucket = "600kB"
-match  = [{ proto = "udp", remote_port = %d }]
-`, voicePort, burstyPort)
-
-// outcome is what the server received of the two streams.
-type outcome struct{ bursty, voice traffic.Trace }
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP, syscall.SIGPIPE)
@@ -65,39 +43,29 @@ func demonstrate(ctx context.Context) (err error) {
 	defer func() { err = errors.Join(err, l.Down()) }()
 
 	fmt.Printf("client ── router ── modem (%s, %v of buffer) ── server, in network namespaces\n\n", modem.Rate, modem.Buffer)
-	fmt.Printf("The client makes a voice call, and sends %v in one burst every %v.\n", burstyRate, burstPeriod)
-	fmt.Printf("First %v without weir, then %v with weir on the router, configured so:\n\n%s\n", sendTime, sendTime, config)
-	without, err := send(ctx, l)
+	if err := showBursts(ctx, l); err != nil {
+		return err
+	}
+	return showCall(ctx, l)
+}
+
+// withoutAndWith sends twice, the second time with weir on the router.
+func withoutAndWith[T any](l *lab.Lab, config string, send func() (T, error)) (without, with T, err error) {
+	if without, err = send(); err != nil {
+		return without, with, err
+	}
+	daemon, err := l.StartWeir(l.Router, config, linkFlags...)
 	if err != nil {
-		return err
+		return without, with, err
 	}
-	daemon, err := l.StartWeir(l.Router, config)
-	if err != nil {
-		return err
+	with, err = send()
+	return without, with, errors.Join(err, daemon.Stop())
+}
+
+// crossed fails for a trace that is too short to give figures.
+func crossed(trace traffic.Trace) error {
+	if len(trace.Arrivals) < 2 {
+		return fmt.Errorf("only %d of %d packets crossed the lab", len(trace.Arrivals), trace.Sent)
 	}
-	with, err := send(ctx, l)
-	if err := errors.Join(err, daemon.Stop()); err != nil {
-		return err
-	}
-	fmt.Printf("%s\n\n%s\n\n%s\n", plotRates("without weir", without.bursty), plotRates("with weir", with.bursty), compare(without, with))
 	return nil
-}
-
-func burstySchedule() traffic.Schedule {
-	return traffic.Constant(burstyRate, sendTime, 1250).Batched(burstPeriod)
-}
-
-func send(ctx context.Context, l *lab.Lab) (outcome, error) {
-	traces, err := traffic.RunAll(ctx,
-		traffic.Upload(l, lab.Server4, burstyPort, burstySchedule()),
-		traffic.Upload(l, lab.Server4, voicePort, traffic.Voice(sendTime)))
-	if err != nil {
-		return outcome{}, err
-	}
-	for _, trace := range traces {
-		if len(trace.Arrivals) < 2 {
-			return outcome{}, fmt.Errorf("only %d of %d packets crossed the lab", len(trace.Arrivals), trace.Sent)
-		}
-	}
-	return outcome{bursty: traces[0], voice: traces[1]}, nil
 }

@@ -28,7 +28,7 @@ type message struct {
 // slot takes the start of one packet, and its SCM_TIMESTAMPNS control message.
 type slot struct {
 	vector  unix.Iovec
-	stamp   [stampBytes]byte
+	start   [rtpHeaderBytes + stampBytes]byte
 	control struct {
 		header  unix.Cmsghdr
 		arrived unix.Timespec
@@ -42,11 +42,12 @@ type receiver struct {
 	messages [batchPackets]message
 	slots    [batchPackets]slot
 
-	unnumbered bool // the packets are another program's, and carry no stamp
+	stampOffset int
+	unnumbered  bool // the packets are another program's, and carry no stamp
 }
 
 func listen(s Stream) (*receiver, error) {
-	r := &receiver{trace: Trace{Sent: len(s.Schedule), Arrivals: make([]Arrival, 0, len(s.Schedule))}}
+	r := &receiver{stampOffset: s.RTP.headerBytes(), trace: Trace{Sent: len(s.Schedule), Arrivals: make([]Arrival, 0, len(s.Schedule))}}
 	err := s.To.Do(func() (err error) {
 		r.socket, err = familyOf(s.Destination).open(func(socket int) (err error) {
 			if err := errors.Join(
@@ -66,8 +67,8 @@ func listen(s Stream) (*receiver, error) {
 	}
 	for i := range r.slots {
 		slot, header := &r.slots[i], &r.messages[i].header
-		slot.vector.Base = &slot.stamp[0]
-		slot.vector.SetLen(stampBytes)
+		slot.vector.Base = &slot.start[0]
+		slot.vector.SetLen(len(slot.start))
 		header.Iov = &slot.vector
 		header.SetIovlen(1)
 		header.Control = (*byte)(unsafe.Pointer(&slot.control))
@@ -119,12 +120,13 @@ func (r *receiver) drain() error {
 			slot := &r.slots[i]
 			arrival := Arrival{Size: headerBytes + int(r.messages[i].length), Arrived: time.Unix(slot.control.arrived.Unix())}
 			if !r.unnumbered {
-				number := binary.BigEndian.Uint64(slot.stamp[:])
-				if r.messages[i].length < stampBytes || number >= uint64(r.trace.Sent) {
+				stamp := slot.start[r.stampOffset:]
+				number := binary.BigEndian.Uint64(stamp)
+				if int(r.messages[i].length) < r.stampOffset+stampBytes || number >= uint64(r.trace.Sent) {
 					return fmt.Errorf("a packet of another stream arrived on %v", r.address)
 				}
 				arrival.Number = int(number)
-				arrival.Sent = time.Unix(0, int64(binary.BigEndian.Uint64(slot.stamp[sentOffset:])))
+				arrival.Sent = time.Unix(0, int64(binary.BigEndian.Uint64(stamp[sentOffset:])))
 			}
 			r.trace.Arrivals = append(r.trace.Arrivals, arrival)
 		}

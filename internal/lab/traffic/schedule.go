@@ -90,3 +90,20 @@ func (s Schedule) Later(d time.Duration) Schedule {
 	}
 	return later
 }
+
+// Video is a video call over IPv4: 30 frames a second of 9 × 1200 bytes of RTP. Unless
+// keyFramePeriod is zero, a frame of 120 kB starts each such period.
+func Video(duration, keyFramePeriod time.Duration) Schedule {
+	const framesPerSecond, framePackets, keyFramePackets, size = 30, 9, 100, 20 + 8 + 1200
+	var schedule Schedule
+	for frame := 0; ; frame++ {
+		at, count := time.Duration(frame)*time.Second/framesPerSecond, framePackets
+		if at >= duration {
+			return schedule
+		}
+		if keyFramePeriod > 0 && at%keyFramePeriod < time.Second/framesPerSecond {
+			count = keyFramePackets
+		}
+		schedule = append(schedule, Burst(at, count, size)...)
+	}
+}

@@ -34,18 +34,21 @@ func (s Stream) send(ctx context.Context, to netip.AddrPort) (err error) {
 	defer func() { err = errors.Join(err, unix.Close(socket)) }()
 
 	buffer := make([]byte, math.MaxUint16)
+	dress, stamp := s.RTP.dresser(buffer, s.Schedule), buffer[s.RTP.headerBytes():]
+	least := family.headerBytes + s.RTP.headerBytes() + stampBytes
 	start := time.Now()
 	for number, departure := range s.Schedule {
 		length := departure.Size - family.headerBytes
-		if length < stampBytes || departure.Size > len(buffer) {
+		if departure.Size < least || departure.Size > len(buffer) {
 			return fmt.Errorf("cannot send %d bytes to %v: sizes run from %d to %d",
-				departure.Size, to, family.headerBytes+stampBytes, len(buffer))
+				departure.Size, to, least, len(buffer))
 		}
 		if err := sleepUntil(ctx, start.Add(departure.At)); err != nil {
 			return err
 		}
-		binary.BigEndian.PutUint64(buffer, uint64(number))
-		binary.BigEndian.PutUint64(buffer[sentOffset:], uint64(time.Now().UnixNano()))
+		dress(number)
+		binary.BigEndian.PutUint64(stamp, uint64(number))
+		binary.BigEndian.PutUint64(stamp[sentOffset:], uint64(time.Now().UnixNano()))
 		if err := s.write(socket, buffer[:length], number, to.Port()); err != nil {
 			return fmt.Errorf("send packet %d to %v: %w", number, to, err)
 		}

@@ -23,6 +23,8 @@ type Stream struct {
 	Source, Destination netip.AddrPort
 	DSCP                uint8
 	Schedule            Schedule
+	// RTP puts a header before each packet's number. It may be left out.
+	RTP *RTP
 	// Linger is the silence after which packets still missing count as lost; 500 ms by default.
 	Linger time.Duration
 	// Abandon ends the stream once all is sent, without waiting for what is still on its way.
@@ -35,6 +37,12 @@ type Stream struct {
 // Upload returns a stream from the client to a port at one of the server's addresses.
 func Upload(l *lab.Lab, server netip.Addr, port uint16, schedule Schedule) Stream {
 	return Stream{From: l.Client, To: l.Server, Destination: netip.AddrPortFrom(server, port), Schedule: schedule}
+}
+
+// Dressed returns the stream as RTP of a format.
+func (s Stream) Dressed(format *RTP) Stream {
+	s.RTP = format
+	return s
 }
 
 // Run sends the stream and returns what arrived.

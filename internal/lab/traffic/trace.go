@@ -3,6 +3,7 @@ package traffic
 import (
 	"math"
 	"slices"
+	"sort"
 	"time"
 )
 
@@ -31,6 +32,18 @@ func (t Trace) Lost() int {
 		}
 	}
 	return lost
+}
+
+// Since returns the trace of the packets that the stream's schedule sends at a time or later.
+func (t Trace) Since(at time.Duration, schedule Schedule) Trace {
+	first := sort.Search(len(schedule), func(i int) bool { return schedule[i].At >= at })
+	late := Trace{Sent: t.Sent - first}
+	for _, arrival := range t.Arrivals {
+		if arrival.Number -= first; arrival.Number >= 0 {
+			late.Arrivals = append(late.Arrivals, arrival)
+		}
+	}
+	return late
 }
 
 // Arrivals lists packets in the order in which they arrived.
