@@ -1,19 +1,62 @@
 package call
 
-import "time"
+import (
+	"bytes"
+	"time"
+)
 
 // ISO/IEC 13818-1 section 2.4.3.
 const (
 	tsPacketLength = 188
 	tsSyncByte     = 0x47
-	tsRunNeeded    = 3
 )
+
+const (
+	// tsRunNeeded is longer than RTP's, which is thus found around MPEG-TS.
+	tsRunNeeded = 5
+	// tsMaxMisses is how many datagrams in a row may be too short to show their sync bytes.
+	tsMaxMisses = 2
+)
+
+// transportStream counts the datagrams of plain MPEG-TS.
+type transportStream struct{ run, misses uint8 }
+
+func (t *transportStream) observe(g *datagram) bool {
+	switch {
+	case g.isTransportStream(0) || g.cutsTransportStream():
+		t.run, t.misses = min(t.run+1, tsRunNeeded), 0
+	case t.misses < tsMaxMisses:
+		t.misses++
+	default:
+		t.run = 0
+	}
+	return t.run == tsRunNeeded
+}
+
+// cutsTransportStream finds MPEG-TS that is cut into datagrams anywhere, as ffmpeg does by default.
+func (g *datagram) cutsTransportStream() bool {
+	const syncsNeeded = 5
+	if len(g.data) < syncsNeeded*tsPacketLength {
+		return false
+	}
+	for start := 0; ; start++ {
+		next := bytes.IndexByte(g.data[start:tsPacketLength], tsSyncByte)
+		if next < 0 {
+			return false
+		}
+		start += next
+		if g.data[start+1] != tsSyncByte && g.syncsFrom(start) {
+			return true
+		}
+	}
+}
 
 // isTransportStream reports whether whole MPEG-TS packets fill the datagram from offset.
 func (g *datagram) isTransportStream(offset int) bool {
-	if offset >= len(g.data) || g.data[offset] != tsSyncByte || (g.length-offset)%tsPacketLength != 0 {
-		return false
-	}
+	return offset < len(g.data) && g.syncsFrom(offset) && (g.length-offset)%tsPacketLength == 0
+}
+
+func (g *datagram) syncsFrom(offset int) bool {
 	for ; offset < len(g.data); offset += tsPacketLength {
 		if g.data[offset] != tsSyncByte {
 			return false

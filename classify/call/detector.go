@@ -55,7 +55,7 @@ type Detector struct {
 	strangers  uint16 // in this round
 	ice        bool   // the flow has carried STUN
 	resting    bool   // the flow is no call, and has used up this round
-	tsRun      uint8  // datagrams of MPEG-TS in a row
+	ts         transportStream
 	tally      tally
 	opaque     opaque
 	iax        iax
@@ -87,7 +87,7 @@ func (d *Detector) judge(g *datagram) (Verdict, format) {
 	if s := d.rtp.known(g); s >= 0 {
 		return d.rtp.follow(s, g, &d.tally)
 	}
-	if g.isSTUN() {
+	if g.isSTUN() || d.searches < searchesPerRound && g.wrapsSTUN() {
 		d.ice, d.resting, d.searches = true, false, 0
 		return signalling, noFormat
 	}
@@ -107,7 +107,7 @@ func (d *Detector) judge(g *datagram) (Verdict, format) {
 		return Verdict{}, noFormat
 	}
 	if d.strangers >= strangersPerRound {
-		d.opaque, d.resting = opaque{refused: true}, d.rtp.count == 0
+		d.opaque, d.resting = opaque{refused: true}, d.rtp.count == 0 && d.searches == searchesPerRound
 		return Verdict{}, noFormat
 	}
 	d.strangers++
@@ -119,12 +119,8 @@ func (d *Detector) search(g *datagram, inCall bool) (Verdict, format) {
 	if verdict := d.srt.observe(g, &d.tally); verdict.Kind != None {
 		return verdict, formatSRT
 	}
-	if g.isTransportStream(0) {
-		if d.tsRun = min(d.tsRun+1, tsRunNeeded); d.tsRun == tsRunNeeded {
-			return soleVideo, formatTS
-		}
-	} else {
-		d.tsRun = 0
+	if d.rtp.count == 0 && d.ts.observe(g) {
+		return soleVideo, formatTS
 	}
 	if verdict, format := d.rtp.search(g, inCall, &d.tally); verdict.Kind != None || d.rtp.count > 0 {
 		return verdict, format

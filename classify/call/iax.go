@@ -104,5 +104,5 @@ func (x *iax) keepsTime() bool {
 	span := time.Duration(x.milliseconds-x.first) * time.Millisecond
 	period := span / time.Duration(x.run-1)
 	return x.run >= iaxRunNeeded && (x.seen.since(x.start)-span).Abs() < span/4 &&
-		(isVoicePeriod(period) || period == 30*time.Millisecond)
+		(isVoicePeriod(period, meanTolerance) || period == 30*time.Millisecond)
 }

@@ -19,6 +19,8 @@ const (
 	minOpaqueSize = 24
 	// burstGap parts two bursts, such as the frames of a video.
 	burstGap = 8 * time.Millisecond
+	// How many percent one gap, and the mean of many, may be off a codec's period.
+	gapTolerance, meanTolerance = 10, 4
 )
 
 // sample describes the last few datagrams.
@@ -30,6 +32,7 @@ type sample struct {
 	full    uint16 // as large as the largest
 	bursts  uint16
 	steady  uint16 // small, and as long after the last such as that was after its own
+	onBeat  uint16 // small, and close to a speech codec's period after the last such
 	random  uint16 // small, and with bytes that differ from the last such as ciphertext does
 	records uint16 // of DTLS
 }
@@ -94,7 +97,11 @@ func (o *opaque) add(g *datagram) {
 func (o *opaque) addSmall(g *datagram) {
 	const farEnough = 48 // past most headers, and within short snap lengths
 	o.small++
-	gap := uint16(min(g.at.since(o.lastSmall).Abs(), pause) / time.Millisecond)
+	exactGap := min(g.at.since(o.lastSmall).Abs(), pause)
+	if isVoicePeriod(exactGap, gapTolerance) {
+		o.onBeat++
+	}
+	gap := uint16(exactGap / time.Millisecond)
 	if gap > 0 && 2*(max(gap, o.gap)-min(gap, o.gap)) <= max(gap, o.gap) {
 		o.steady++
 	}
@@ -130,11 +137,18 @@ func (o *opaque) conclude(span time.Duration, ice bool) {
 
 // likeVoice looks for small encrypted packets at the steady pace of a speech codec.
 func (s *sample) likeVoice(span time.Duration) bool {
-	if s.small < sampleSize/2 || 3*s.steady < 2*s.small || 4*s.random < 3*s.small {
+	switch {
+	case s.small < sampleSize/2 || 4*s.random < 3*s.small:
+		return false
+	case 3*s.onBeat >= 2*s.small: // silences and control packets spoil a mean
+		return true
+	case 3*s.steady < 2*s.small:
 		return false
 	}
-	// Among video, the sample need not start and end with a voice packet.
-	return isVoicePeriod(span/time.Duration(s.small-1)) || s.small < s.packets && isVoicePeriod(span/time.Duration(s.small))
+	// Jitter spoils single gaps, but not their mean. Among video, the sample
+	// need not start and end with a voice packet.
+	return isVoicePeriod(span/time.Duration(s.small-1), meanTolerance) ||
+		s.small < s.packets && isVoicePeriod(span/time.Duration(s.small), meanTolerance)
 }
 
 // likeMedia is the looser test for a flow that began as calls do. It rules out
@@ -153,12 +167,12 @@ func (s *sample) likeMedia(span time.Duration) bool {
 		frameRate >= minFrameRate && frameRate <= maxFrameRate && s.packets >= minFramePackets*s.bursts
 }
 
-// isVoicePeriod reports whether period is within 4% of 20, 40 or 60 ms. The
+// isVoicePeriod reports whether period is within a percentage of 20, 40 or 60 ms. The
 // usual ticks of games, 20, 30, 60 and 64 a second, are not.
-func isVoicePeriod(period time.Duration) bool {
+func isVoicePeriod(period time.Duration, percent int64) bool {
 	const frame = 20 * time.Millisecond
 	nearest := period.Round(frame)
-	return nearest >= frame && nearest <= 3*frame && (period-nearest).Abs() <= nearest/25
+	return nearest >= frame && nearest <= 3*frame && 100*int64((period-nearest).Abs()) <= percent*int64(nearest)
 }
 
 // kind parts voice from video by size. A small datagram hard behind a large one

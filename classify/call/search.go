@@ -11,7 +11,7 @@ const (
 
 // How many packets in sequence make a stream.
 const (
-	runInCall  = 3 // after STUN, beside a stream, or with a standard extension
+	runInCall  = 3 // after STUN, beside a stream, with a standard extension or an audio frame's step
 	runPlain   = 4
 	runWrapped = 6
 	runStill   = 8 // while the timestamp has not moved, as in a first key frame
@@ -43,6 +43,19 @@ func (s *sieve) has(source uint32, sequence uint16) bool {
 	return *slot == tag
 }
 
+// follows reports whether the sieve has the header before h. In a likely place, that may have been lost.
+func (s *sieve) follows(h *rtpHeader) bool {
+	return s.has(h.source, h.sequence-1) || (h.offset == 0 || h.extended) && s.has(h.source, h.sequence-2)
+}
+
+// hasSibling reports whether a known stream has the header's place and payload
+// type, and the kind that its size suggests.
+func (r *rtpStreams) hasSibling(h *rtpHeader) bool {
+	index := r.withType(h.payloadType)
+	return index >= 0 && r.streams[index].offset == h.offset && r.streams[index].source != h.source &&
+		r.streams[index].kind == h.kindBySize()
+}
+
 // search tries each offset of a datagram that belongs to no known stream.
 func (r *rtpStreams) search(g *datagram, inCall bool, t *tally) (Verdict, format) {
 	last := min(maxOffset, len(g.data)-rtpHeaderLength)
@@ -50,7 +63,7 @@ func (r *rtpStreams) search(g *datagram, inCall bool, t *tally) (Verdict, format
 		if !g.mayBeRTP(offset) {
 			continue
 		}
-		if verdict, format := r.try(g, offset, inCall, t); verdict.Kind != None {
+		if verdict, format := r.try(g, offset, inCall, t); format != noFormat {
 			return verdict, format
 		}
 	}
@@ -75,7 +88,8 @@ func (r *rtpStreams) searchBesideKnown(g *datagram, t *tally) (Verdict, format) 
 	return Verdict{}, noFormat
 }
 
-// try takes the bytes at an offset for an RTP header.
+// try takes the bytes at an offset for an RTP header. It gives a format if no
+// other offset is worth trying, even before there is a verdict.
 func (r *rtpStreams) try(g *datagram, offset int, inCall bool, t *tally) (Verdict, format) {
 	var h rtpHeader
 	fits := g.readRTP(offset, &h)
@@ -92,13 +106,19 @@ func (r *rtpStreams) try(g *datagram, offset int, inCall bool, t *tally) (Verdic
 	if !fits {
 		return Verdict{}, noFormat
 	}
+	sibling := r.hasSibling(&h)
+	if sibling && r.sieve.follows(&h) {
+		c := newCandidate(&h, g.at)
+		return r.admit(&c, &h, g.at), g.rtpFormat(&h)
+	}
 	if c := r.candidate(&h, g.at); c != nil && c.convinces(&h, inCall, r.sieve.strict) {
 		return r.admit(c, &h, g.at), g.rtpFormat(&h)
 	}
 	verdict := r.share(&h)
-	if verdict.Kind != None {
-		r.sieve.add(g, offset)
+	if verdict.Kind == None && !sibling {
+		return verdict, noFormat
 	}
+	r.sieve.add(g, offset)
 	return verdict, g.rtpFormat(&h)
 }
 
@@ -111,17 +131,16 @@ func (r *rtpStreams) candidate(h *rtpHeader, at instant) *stream {
 		if c.run > 0 && c.source == h.source && (c.offset == h.offset || h.extended) {
 			return c.extend(h, at)
 		}
-		if c.worth(at) < weakest.worth(at) {
+		if worth, least := c.worth(at), weakest.worth(at); worth < least || worth == least && c.seen.since(weakest.seen) < 0 {
 			weakest = c
 		}
 	}
-	follows := r.sieve.has(h.source, h.sequence-1) || (h.offset == 0 || h.extended) && r.sieve.has(h.source, h.sequence-2)
-	if !follows {
+	if !r.sieve.follows(h) {
 		return nil
 	}
 	// A live candidate gives way only now and then, or else many streams that take
 	// turns would each push out the one before.
-	if weakest.worth(at) > 1 && h.sequence%4 != 0 && weakest.offset <= h.offset {
+	if weakest.worth(at) > 0 && h.sequence%4 != 0 && weakest.offset <= h.offset {
 		return nil
 	}
 	*weakest = newCandidate(h, at)
@@ -160,7 +179,9 @@ func (s *stream) convinces(h *rtpHeader, inCall, strict bool) bool {
 	case h.extended, h.offset == 0 && inCall:
 		return s.run >= runInCall && (s.lean != 0 || s.run > runInCall)
 	case h.offset == 0:
-		return s.run >= runStill || s.run >= runPlain && (moved || s.lean > 0)
+		ticks := int64(s.timestamp - s.anchorTimestamp)
+		return s.run >= runStill || s.run >= runPlain && (ticks >= shortestOpusTicks || s.lean > 0) ||
+			s.lean < 0 && isAudioFrame(ticks) && moved
 	case !moved:
 		return s.run >= runStill && !strict && s.lean > 0 && s.source >= smallNumber && s.timestamp >= smallNumber
 	}

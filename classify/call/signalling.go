@@ -44,11 +44,23 @@ func hasSTUNCookie(data []byte) bool {
 }
 
 func (g *datagram) isSTUN() bool {
-	if len(g.data) < 8 || int(g.uint16(2)) != g.length-stunHeaderLength || g.length%4 != 0 {
+	if len(g.data) < 8 || int(g.uint16(2)) != g.length-stunHeaderLength {
 		return false
 	}
 	// The STUN of RFC 3489 has no cookie.
-	return hasSTUNCookie(g.data) || g.uint16(0) == stunBindingRequest || g.uint16(0) == stunBindingResponse
+	return hasSTUNCookie(g.data) || g.length%4 == 0 && (g.uint16(0) == stunBindingRequest || g.uint16(0) == stunBindingResponse)
+}
+
+// wrapsSTUN looks for STUN behind a relay's own header. One long enough to hold
+// IP and UDP headers is a tunnel's, and says nothing about its other packets.
+func (g *datagram) wrapsSTUN() bool {
+	const tunnelHeaderLength = 28
+	for offset := 1; offset < min(tunnelHeaderLength, len(g.data)); offset++ {
+		if hasSTUNCookie(g.data[offset:]) && offset+stunHeaderLength+int(g.uint16(offset+2)) <= g.length {
+			return true
+		}
+	}
+	return false
 }
 
 // unwrapTURN narrows a ChannelData message or a Send or Data indication to what it carries.

@@ -16,6 +16,10 @@ const (
 	// minFrameTicks is just under one frame of 60 a second on the video clock.
 	minFrameTicks = 1400
 	videoClock    = 90000
+	// shortestOpusTicks is 2.5 ms, of which all Opus frames are multiples.
+	shortestOpusTicks = 120
+	// longOpusTicks is 60 ms of Opus, but also 32 ms of video.
+	longOpusTicks = 2880
 )
 
 // clockRates are the RTP clocks in use, in Hz. The first stands for one not yet known.
@@ -28,17 +32,17 @@ type stream struct {
 	// The clock rate is measured from the anchor.
 	anchorTimestamp uint32
 	anchor          instant
-	jitter          jitter
 	sequence        uint16
+	size            uint16 // of the last packet
 	offset          uint8
 	payloadType     uint8
 	clock           uint8 // index into clockRates
 	frame           uint8
 	// run counts a candidate's packets in sequence, and a stream's out of it.
-	run            uint8
-	lean           int8 // towards video if positive
-	kind           Kind
-	marker, filled bool // of the last packet
+	run    uint8
+	lean   int8 // towards video if positive
+	kind   Kind
+	marker bool // of the last packet
 }
 
 func newCandidate(h *rtpHeader, at instant) stream {
@@ -49,23 +53,23 @@ func newCandidate(h *rtpHeader, at instant) stream {
 
 func (s *stream) remember(h *rtpHeader, at instant) {
 	s.timestamp, s.sequence, s.seen, s.offset = h.timestamp, h.sequence, at, h.offset
-	s.payloadType, s.marker, s.filled = h.payloadType, h.marker, h.size >= minFragmentSize
+	s.payloadType, s.marker, s.size = h.payloadType, h.marker, h.size
 }
 
 func (s *stream) step(h *rtpHeader) int    { return int(int16(h.sequence - s.sequence)) }
 func (s *stream) ticks(h *rtpHeader) int64 { return int64(int32(h.timestamp - s.timestamp)) }
 
-// advance takes in a packet that is later in sequence than all before it.
-func (s *stream) advance(h *rtpHeader, at instant) {
+// advance takes in a packet that is later in sequence than all before it. It
+// returns how many seconds longer it travelled than the last, if that is known.
+func (s *stream) advance(h *rtpHeader, at instant) (late float32, timed bool) {
 	if s.step(h) == 1 {
 		s.lean = max(-maxLean, min(s.lean+s.vote(h), maxLean))
 	}
 	ticks := s.ticks(h)
 	if s.clock != 0 {
 		// More than a pause is a new time base, not jitter.
-		if late := float32(at.since(s.seen).Seconds()) - float32(ticks)/clockRates[s.clock]; max(late, -late) < 1 {
-			s.jitter.add(late)
-		} else {
+		late = float32(at.since(s.seen).Seconds()) - float32(ticks)/clockRates[s.clock]
+		if timed = max(late, -late) < 1; !timed {
 			s.anchor, s.anchorTimestamp = at, h.timestamp
 		}
 	}
@@ -74,6 +78,7 @@ func (s *stream) advance(h *rtpHeader, at instant) {
 		s.frame = s.frame%255 + 1
 		s.measureClock()
 	}
+	return late, timed
 }
 
 // measuredRate is the ticks a second since the anchor.
@@ -112,7 +117,7 @@ func (s *stream) settled() bool {
 func (s *stream) vote(h *rtpHeader) int8 {
 	ticks := s.ticks(h)
 	switch {
-	case h.transportStream, ticks == 0 && s.filled:
+	case h.transportStream, ticks == 0 && s.size >= minFragmentSize:
 		return 3
 	case ticks == 0:
 		return 0
@@ -120,18 +125,25 @@ func (s *stream) vote(h *rtpHeader) int8 {
 		return -1
 	case ticks < 0: // frames sent out of their order
 		return 1
-	case ticks < minFrameTicks:
-		if h.size <= maxVoiceSize || ticks%120 == 0 || isAudioFrame(ticks) || isPCM(int64(h.size), ticks) {
-			return -1
-		}
-		return 1
-	case !s.marker && h.marker && !s.filled: // speech after silence
+	case isPCM(int64(s.size), ticks),
+		ticks < minFrameTicks && (h.size <= maxVoiceSize || ticks%shortestOpusTicks == 0 || isAudioFrame(ticks)):
+		return -1
+	}
+	return s.voteOnLongStep(h, ticks)
+}
+
+// voteOnLongStep weighs a step in time that could be a video frame's. Video marks the end of each.
+func (s *stream) voteOnLongStep(h *rtpHeader, ticks int64) int8 {
+	switch {
+	case !s.marker && s.size < minFragmentSize && h.marker: // speech after silence
 		return 0
+	case !s.marker && s.size < minFragmentSize && h.size < minFragmentSize:
+		return -1
 	case !isAudioFrame(ticks):
 		return 1
-	case !s.marker || ticks%90 != 0:
+	case !s.marker || ticks%(videoClock/1000) != 0:
 		return -1
-	case s.clock == 0: // 2880 ticks are 60 ms of Opus or 32 ms of video
+	case s.clock == 0: // only the clock can tell
 		return 0
 	case clockRates[s.clock] >= videoClock:
 		return 1
@@ -145,14 +157,24 @@ func isAudioFrame(ticks int64) bool { return ticks%160 == 0 || ticks%1024 == 0 |
 // isPCM reports whether size is a few whole bytes for each tick, and perhaps an SRTP tag.
 func isPCM(size, ticks int64) bool {
 	const maxBytesPerTick, maxTag = 24, 16
-	return size >= ticks && size/ticks <= maxBytesPerTick && (size%ticks == 0 || ticks > 4*maxTag && size%ticks <= maxTag)
+	return size >= ticks && size <= maxBytesPerTick*ticks+maxTag && size%ticks <= min(maxTag, ticks/8)
+}
+
+func (h *rtpHeader) kindBySize() Kind {
+	if h.size > maxVoiceSize {
+		return Video
+	}
+	return Audio
 }
 
 // decide sets the kind. Once set, only lasting evidence turns it.
 func (s *stream) decide(h *rtpHeader) {
-	switch {
-	case s.kind == None && (s.lean > 0 || s.lean == 0 && h.size > maxVoiceSize),
-		s.lean >= maxLean/2:
+	switch ticks := s.timestamp - s.anchorTimestamp; {
+	case s.kind == None && s.lean == 0 && ticks != 0 && ticks%longOpusTicks == 0: // video is seldom so exact
+		s.kind = Audio
+	case s.kind == None && s.lean == 0:
+		s.kind = h.kindBySize()
+	case s.kind == None && s.lean > 0, s.lean >= maxLean/2:
 		s.kind = Video
 	case s.kind == None, s.lean <= -maxLean/2:
 		s.kind = Audio

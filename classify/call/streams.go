@@ -8,7 +8,7 @@ const (
 	// streamHold is how long a silent stream keeps its place from a new one.
 	streamHold = 2 * time.Second
 	// maxStrays is how many packets in a row, out of sequence, end a stream.
-	maxStrays = 16
+	maxStrays = 64
 )
 
 // rtpStreams follows the RTP streams of a flow.
@@ -59,12 +59,15 @@ func (r *rtpStreams) follow(index int, g *datagram, t *tally) (Verdict, format) 
 	g.readRTP(int(s.offset), &h)
 	step := s.step(&h)
 	switch {
-	case step > maxDropout || step < -maxDropout || step < 0 && s.run >= maxStrays/2 && s.ticks(&h) > 0:
+	case step > maxDropout || step < -maxDropout || step < 0 && s.run >= maxStrays/2: // a new start
+		s.anchor, s.anchorTimestamp = g.at, h.timestamp
 		s.remember(&h, g.at)
 		s.run++
 	case step > 0:
 		t.addSequence(step)
-		s.advance(&h, g.at)
+		if late, timed := s.advance(&h, g.at); timed && (s.kind == Audio || !t.audio) {
+			t.jitter.add(late)
+		}
 		s.decide(&h)
 		s.run = 0
 	default:
@@ -72,14 +75,13 @@ func (r *rtpStreams) follow(index int, g *datagram, t *tally) (Verdict, format) 
 		s.run++
 	}
 	// Behind a header, a timestamp that stands still shows a mere counter.
-	if s.run >= maxStrays || s.offset > 0 && s.clock == 0 && s.timestamp == s.anchorTimestamp && !g.at.within(pause, s.anchor) && !h.extended {
+	still := s.clock == 0 && s.timestamp == s.anchorTimestamp && !g.at.within(pause, s.anchor)
+	if s.run >= maxStrays || still && s.offset > 0 && !h.extended {
 		r.forget(s)
 		r.sieve.strict = true
 		return Verdict{}, noFormat
 	}
-	if r.last = g.at; s.kind == Audio || !t.audio {
-		t.jitter = s.jitter
-	}
+	r.last = g.at
 	return s.verdict(index, &h), g.rtpFormat(&h)
 }
 
