@@ -1,6 +1,7 @@
 package capture
 
 import (
+	"cmp"
 	"encoding/binary"
 	"net/netip"
 
@@ -25,27 +26,24 @@ const (
 
 func version(ip []byte) byte { return ip[0] >> 4 }
 
-// ipLength returns the length that an IP header gives, or zero for what is
-// none. Offloads leave that field empty; then it is the length on the wire.
-func ipLength(ip []byte, onWire int) int {
+// ipLength returns the length that an IP header gives and the packet's true
+// length, or zeros for what is no IP header.
+func ipLength(ip []byte, onWire int) (stated, length int) {
 	onWire = min(max(onWire, len(ip)), largestRecord)
 	switch {
 	case len(ip) >= ipv4TotalLength+2 && version(ip) == 4:
-		length := int(binary.BigEndian.Uint16(ip[ipv4TotalLength:]))
-		if length == 0 {
-			length = onWire
-		}
-		if length >= ipv4HeaderLength {
-			return length
+		stated = int(binary.BigEndian.Uint16(ip[ipv4TotalLength:]))
+		if length = cmp.Or(stated, onWire); length >= ipv4HeaderLength {
+			return stated, length
 		}
 	case len(ip) > ipv6NextHeader && version(ip) == 6:
-		payload := int(binary.BigEndian.Uint16(ip[ipv6PayloadLength:]))
-		if payload == 0 && layers.IPProtocol(ip[ipv6NextHeader]) != layers.IPProtocolNoNextHeader {
-			return max(onWire, ipv6HeaderLength)
+		stated = ipv6HeaderLength + int(binary.BigEndian.Uint16(ip[ipv6PayloadLength:]))
+		if stated == ipv6HeaderLength && layers.IPProtocol(ip[ipv6NextHeader]) != layers.IPProtocolNoNextHeader {
+			return stated, max(stated, onWire)
 		}
-		return ipv6HeaderLength + payload
+		return stated, stated
 	}
-	return 0
+	return 0, 0
 }
 
 // Addresses returns the source and destination of a record with an IP packet.

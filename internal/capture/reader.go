@@ -25,6 +25,8 @@ const (
 	magicLength = 4
 	gzipMagic   = "\x1f\x8b"
 	pcapngMagic = 0x0a0d0d0a
+
+	pcapMinorVersion = 6 // its offset in the file
 )
 
 // ErrNotCapture is returned for input in any other format.
@@ -42,24 +44,40 @@ type Record struct {
 	IP []byte
 	// Length is that packet's length on the wire.
 	Length int
+	// StatedLength is what its header says. It is less where an offload has left
+	// the field at zero.
+	StatedLength int
 }
 
 // Reader reads a capture as a stream.
 type Reader struct {
 	source gopacket.ZeroCopyPacketDataSource
 	link   layers.LinkType // in pcapng, each record has its own
+	zip    *unzipper
+}
+
+// unzipper remembers how a gzip stream ended, since gopacket takes one that is
+// cut off between two pcapng blocks for whole.
+type unzipper struct {
+	stream io.Reader
+	cutOff bool
+}
+
+func (u *unzipper) Read(buffer []byte) (int, error) {
+	n, err := u.stream.Read(buffer)
+	u.cutOff = errors.Is(err, io.ErrUnexpectedEOF)
+	return n, err
 }
 
 // NewReader reads the header of a capture, which may be compressed with gzip.
 func NewReader(r io.Reader) (*Reader, error) {
-	input := bufio.NewReaderSize(r, bufferBytes)
+	input, zip := bufio.NewReaderSize(r, bufferBytes), &unzipper{}
 	magic, err := input.Peek(magicLength)
 	if err == nil && string(magic[:len(gzipMagic)]) == gzipMagic {
-		var unzipped io.Reader
-		if unzipped, err = gzip.NewReader(input); err != nil {
+		if zip.stream, err = gzip.NewReader(input); err != nil {
 			return nil, headerError(err)
 		}
-		input = bufio.NewReaderSize(unzipped, bufferBytes)
+		input = bufio.NewReaderSize(zip, bufferBytes)
 		magic, err = input.Peek(magicLength)
 	}
 	switch {
@@ -72,16 +90,26 @@ func NewReader(r io.Reader) (*Reader, error) {
 		if err != nil {
 			return nil, headerError(err)
 		}
-		return &Reader{source: source}, nil
-	case isPcap(binary.BigEndian.Uint32(magic)) || isPcap(binary.LittleEndian.Uint32(magic)):
-		source, err := pcapgo.NewReader(input)
-		if err != nil {
-			return nil, headerError(err)
-		}
-		source.SetSnaplen(largestRecord)
-		return &Reader{source: source, link: source.LinkType()}, nil
+		return &Reader{source: source, zip: zip}, nil
+	case isPcap(binary.BigEndian.Uint32(magic)):
+		return newPcapReader(input, binary.BigEndian, zip)
+	case isPcap(binary.LittleEndian.Uint32(magic)):
+		return newPcapReader(input, binary.LittleEndian, zip)
 	}
 	return nil, ErrNotCapture
+}
+
+func newPcapReader(input *bufio.Reader, order binary.ByteOrder, zip *unzipper) (*Reader, error) {
+	// gopacket insists on version 2.4, though older ones differ only for snapped packets.
+	if header, err := input.Peek(pcapMinorVersion + 2); err == nil {
+		order.PutUint16(header[pcapMinorVersion:], 4)
+	}
+	source, err := pcapgo.NewReader(input)
+	if err != nil {
+		return nil, headerError(err)
+	}
+	source.SetSnaplen(largestRecord)
+	return &Reader{source: source, link: source.LinkType(), zip: zip}, nil
 }
 
 func isPcap(magic uint32) bool {
@@ -101,7 +129,8 @@ func headerError(err error) error {
 func (r *Reader) Read(record *Record) error {
 	frame, info, err := r.source.ZeroCopyReadPacketData()
 	if err != nil {
-		if errors.Is(err, io.EOF) && info.CaptureLength > 0 { // a record's header, and nothing behind it
+		// A length with the end is that of a record with nothing behind its header.
+		if errors.Is(err, io.EOF) && (info.CaptureLength > 0 || r.zip.cutOff) {
 			return io.ErrUnexpectedEOF
 		}
 		return err
@@ -112,7 +141,7 @@ func (r *Reader) Read(record *Record) error {
 	}
 	ip, known := behindLink(record.Link, frame)
 	record.UnknownLink = !known
-	if record.Length = ipLength(ip, info.Length-(len(frame)-len(ip))); record.Length > 0 {
+	if record.StatedLength, record.Length = ipLength(ip, info.Length-(len(frame)-len(ip))); record.Length > 0 {
 		record.IP = ip[:min(len(ip), record.Length)]
 	}
 	return nil

@@ -107,7 +107,11 @@ func (h history) panels() []*plot.Plot {
 	rates.Legend.TextStyle.Font.Size = 10
 	rates.Legend.Add("in", in)
 	rates.Legend.Add("out", out)
-	return []*plot.Plot{rates, h.panel("bucket level", "B", level), h.panel(fmt.Sprintf("drops in each %v", h.interval), "packets", drops)}
+	interval := h.interval
+	if interval > time.Minute {
+		interval = interval.Round(time.Second)
+	}
+	return []*plot.Plot{rates, h.panel("bucket level", "B", level), h.panel(fmt.Sprintf("drops in each %v", interval), "packets", drops)}
 }
 
 // timeUnit returns a unit that keeps the numbers on the time axis short.

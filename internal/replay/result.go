@@ -35,6 +35,9 @@ type Result struct {
 	Packets   int64 `json:"packets"`
 	IPPackets int64 `json:"ip_packets"`
 	IPBytes   int64 `json:"ip_bytes"`
+	// UnstatedBytes were played too, but are not in IPBytes, which sums what the
+	// headers say: an offload had left their length at zero.
+	UnstatedBytes int64 `json:"unstated_bytes"`
 	// UnshapedPackets were exempt, or went in a direction that is not shaped.
 	UnshapedPackets int64 `json:"unshaped_packets"`
 	// UnknownLinkPackets are records of a link type that is not decoded.
@@ -57,7 +60,8 @@ func (r *Result) count(record *capture.Record) {
 		r.unknownLink = record.Link
 	} else if record.IP != nil {
 		r.IPPackets++
-		r.IPBytes += int64(record.Length)
+		r.IPBytes += int64(record.StatedLength)
+		r.UnstatedBytes += int64(record.Length - record.StatedLength)
 	}
 }
 
