@@ -7,6 +7,7 @@ import (
 	"errors"
 	"log/slog"
 	"runtime"
+	"runtime/debug"
 	"sync/atomic"
 
 	"github.com/weir-shaper/weir/classify"
@@ -57,6 +58,7 @@ func Run(ctx context.Context, cfg *config.Config, socket string, log *slog.Logge
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()
 
+	debug.FreeOSMemory() // the garbage of starting, while no packet can be held up by that
 	if err := d.way.Start(); err != nil {
 		return errors.Join(err, d.way.Stop())
 	}
