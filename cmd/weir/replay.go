@@ -113,6 +113,6 @@ func withProgress(input *os.File, stderr io.Writer) (watched io.Reader, done fun
 	if err != nil || !isFile || !term.IsTerminal(int(terminal.Fd())) {
 		return input, func() {}
 	}
-	bar := pb.Full.New(0).SetTotal(info.Size()).SetWriter(terminal).Set(pb.CleanOnFinish, true)
+	bar := pb.Simple.New(0).SetTotal(info.Size()).SetWriter(terminal).Set(pb.CleanOnFinish, true)
 	return bar.Start().NewProxyReader(input), func() { bar.Finish() }
 }

@@ -102,7 +102,7 @@ func (h history) panels() []*plot.Plot {
 	drops.FillColor, drops.Color = dropColour, dropColour
 
 	rates := h.panel("rate", "bit/s", in, out)
-	rates.Y.Max *= 1.3 // room for the legend
+	rates.Y.Max *= 1.2 // room for the legend
 	rates.Legend.Top = true
 	rates.Legend.TextStyle.Font.Size = 10
 	rates.Legend.Add("in", in)
@@ -146,7 +146,7 @@ func (h history) panel(title, unit string, lines ...*plotter.Line) *plot.Plot {
 	for _, line := range lines {
 		p.Add(line)
 	}
-	p.Y.Min, p.Y.Max = 0, max(p.Y.Max, 2)
+	p.Y.Min, p.Y.Max = 0, max(1.08*p.Y.Max, 2)
 	prefixes := []string{"", "k", "M", "G"}
 	for ; p.Y.Max >= 2000 && len(prefixes) > 1; prefixes = prefixes[1:] {
 		p.Y.Max /= 1000

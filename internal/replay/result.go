@@ -91,8 +91,9 @@ func (p *player) listFlows(l *lane) {
 	describer := engine.NewFlowDescriber(l.link, l.download)
 	reports := make([]classify.FlowReport, reportBatch)
 	flows := slices.Grow(p.result.Flows, l.Classifier.Flows())
-	for n, cursor, more := 0, 0, true; more; more = cursor != 0 {
-		n, cursor = l.Classifier.Report(p.now, cursor, reports)
+	for cursor, more := 0, true; more; {
+		n, next := l.Classifier.Report(p.now, cursor, reports)
+		cursor, more = next, next != 0
 		for i := range n {
 			flow := describer.Describe(&reports[i])
 			flow.Reason = cmp.Or(l.bypass, flow.Reason)
