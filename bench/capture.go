@@ -131,8 +131,19 @@ func asRTP(packet gopacket.Packet) (crossing, bool) {
 	}, err == nil && header.Version == 2 && (dynamic || header.PayloadType < firstRTCP)
 }
 
-func (c crossings) where(keep func(crossing) bool) crossings {
-	return slices.DeleteFunc(slices.Clone(c), func(packet crossing) bool { return !keep(packet) })
+// stream returns the first stream of video or of audio, if there is one, from a time on. That
+// leaves out retransmissions, which are a later stream. It must last about as long as was asked for.
+func (c crossings) stream(video bool, from time.Time, length time.Duration) (crossings, error) {
+	const startUp = 500 * time.Millisecond
+	first := slices.IndexFunc(c, func(p crossing) bool { return p.video == video })
+	if first < 0 {
+		return nil, nil
+	}
+	stream := slices.DeleteFunc(slices.Clone(c), func(p crossing) bool { return p.source != c[first].source || p.sent.Before(from) })
+	if len(stream) == 0 || stream[len(stream)-1].sent.Sub(from) < length-startUp {
+		return nil, errors.New("the sender ended its stream early")
+	}
+	return stream, nil
 }
 
 func (c crossings) trace() traffic.Trace {

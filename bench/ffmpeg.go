@@ -47,13 +47,13 @@ func ffmpeg(ctx context.Context, l *lab.Lab, flags string, more ...string) error
 }
 
 // encodeCall makes what real calls loop: two seconds of H.264 as for a video call, which start
-// with a key frame, and as much Opus and G.711.
+// with parameter sets and a key frame, and as much Opus and G.711.
 func encodeCall(l *lab.Lab) error {
 	const tone = "-f lavfi -i sine=frequency=440:duration=2:sample_rate="
 	ctx := context.Background() // Ctrl-C reaches ffmpeg itself
 	return errors.Join(
 		ffmpeg(ctx, l, fmt.Sprintf("-f lavfi -i testsrc2=size=1280x720:rate=30:duration=2 -c:v libx264 -threads 1"+
-			" -preset veryfast -tune zerolatency -profile:v baseline -g 60 -b:v %.0f -maxrate %.0[1]f -bufsize %.0f",
+			" -preset veryfast -tune zerolatency -profile:v baseline -g 60 -b:v %.0f -maxrate %.0[1]f -bufsize %.0f -bsf:v dump_extra",
 			float64(h264Rate), float64(h264Rate/4)), filepath.Join(l.Dir, h264Clip)),
 		ffmpeg(ctx, l, tone+"48000 -c:a libopus -application voip -b:a 32k", filepath.Join(l.Dir, opusClip)),
 		ffmpeg(ctx, l, tone+"8000 -f mulaw", filepath.Join(l.Dir, g711Clip)))
@@ -61,8 +61,7 @@ func encodeCall(l *lab.Lab) error {
 
 // sendRTP plays one of encodeCall's clips from the client in real time.
 func sendRTP(ctx context.Context, l *lab.Lab, clip string, length time.Duration, to netip.AddrPort) error {
-	// The filter puts H.264's parameter sets into the stream.
-	output := fmt.Sprintf("-c copy -bsf:v h264_mp4toannexb -t %f -f rtp rtp://%v?pkt_size=1200", length.Seconds(), to)
+	output := fmt.Sprintf("-c copy -t %f -f rtp rtp://%v?pkt_size=1200", length.Seconds(), to)
 	return loopClip(ctx, l, filepath.Join(l.Dir, clip), output)
 }
 

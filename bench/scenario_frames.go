@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/weir-shaper/weir/internal/lab"
 	"github.com/weir-shaper/weir/internal/lab/traffic"
@@ -62,7 +63,11 @@ func init() {
 
 func measureFrames(ctx context.Context, s setup) (figures, error) {
 	recording := filepath.Join(s.lab.Dir, "received.h264")
-	packets, err := captureRTP(s.lab, func() error { return recordStream(ctx, s, recording) })
+	length := 3 * s.duration // the bucket takes a while to fill
+	packets, err := captureRTP(s.lab, func() error { return recordStream(ctx, s, length, recording) })
+	if err == nil {
+		packets, err = packets.stream(true, packets[0].sent, length)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -94,8 +99,7 @@ func measureFrames(ctx context.Context, s setup) (figures, error) {
 }
 
 // recordStream sends the clip to an ffmpeg on the server, which stores what arrives undecoded.
-// The stream lasts three times the measured time, as the bucket takes a while to fill.
-func recordStream(ctx context.Context, s setup, recording string) error {
+func recordStream(ctx context.Context, s setup, length time.Duration, recording string) error {
 	session := filepath.Join(s.lab.Dir, "h264.sdp")
 	if err := os.WriteFile(session, fmt.Appendf(nil, h264Session, lab.Server4, callVideoPort), 0o600); err != nil {
 		return err
@@ -106,7 +110,7 @@ func recordStream(ctx context.Context, s setup, recording string) error {
 	if err != nil {
 		return err
 	}
-	err = sendRTP(ctx, s.lab, h264Clip, 3*s.duration, netip.AddrPortFrom(lab.Server4, callVideoPort))
+	err = sendRTP(ctx, s.lab, h264Clip, length, netip.AddrPortFrom(lab.Server4, callVideoPort))
 	return errors.Join(err, recorder.Wait())
 }
 

@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"errors"
 	"net/netip"
 	"slices"
 	"time"
@@ -51,11 +50,14 @@ func (call realCall) measure(ctx context.Context, c crowded) (figures, error) {
 		return nil, err
 	}
 	from := packets[0].sent.Add(firstSecond)
-	if packets[len(packets)-1].sent.Sub(from) < c.duration/2 {
-		return nil, errors.New("the call ended early")
+	voice, err := packets.stream(false, from, c.duration)
+	if err != nil {
+		return nil, err
 	}
-	voice := packets.where(func(p crossing) bool { return !p.video && p.sent.After(from) })
-	video := packets.where(func(p crossing) bool { return p.video && p.sent.After(from) })
+	video, err := packets.stream(true, from, c.duration)
+	if err != nil {
+		return nil, err
+	}
 	measured := bulk.figures(packets.trace())
 	measured.addCall([]traffic.Trace{voice.trace()}, []traffic.Trace{video.trace()})
 	if delay, ok := measured[videoDelay]; ok {
