@@ -19,8 +19,8 @@ const (
 	newestLost                        = "newest calls lost, %"
 	bulkOfRest, bulkOfLink            = "bulk, % of what is left", "bulk, % of the link"
 
-	// firstSecond of a call is left out of its figures.
-	firstSecond = time.Second
+	// callOpening of a call is left out of its figures.
+	callOpening = time.Second
 	// wireOverheadBytes is what Ethernet adds to an IP packet, and weir counts by default.
 	wireOverheadBytes = 38
 )

@@ -40,7 +40,7 @@ func init() {
 	} {
 		trials = append(trials,
 			tenMbit.trial(f.name+" flood, then the call", alone, unharmed, videoCall{flood: &f, start: time.Second}.measure),
-			tenMbit.trial("the call, then "+f.name+" flood", alone, unharmed, videoCall{flood: &f, floodStart: firstSecond}.measure))
+			tenMbit.trial("the call, then "+f.name+" flood", alone, unharmed, videoCall{flood: &f, floodStart: callOpening}.measure))
 	}
 
 	office := callLink{rate: 5 * traffic.Mbit, modem: lab.Modem{Rate: spell(modemMargin * 5 * traffic.Mbit)}}
@@ -77,7 +77,7 @@ type videoCall struct {
 }
 
 func (v videoCall) measure(ctx context.Context, c crowded) (figures, error) {
-	length := firstSecond + c.duration + coolDown
+	length := callOpening + c.duration + coolDown
 	voice := c.media(traffic.G711, callVoicePort, traffic.Voice(length).Later(v.start))
 	video := c.media(traffic.H264, callVideoPort, traffic.Video(length, v.keyFramePeriod).Later(v.start))
 	if v.marked {
@@ -90,7 +90,7 @@ func (v videoCall) measure(ctx context.Context, c crowded) (figures, error) {
 		stream.DSCP = f.dscp
 		streams = append(streams, stream)
 	}
-	traces, measured, err := c.playCalls(ctx, v.start+firstSecond, streams)
+	traces, measured, err := c.playCalls(ctx, v.start+callOpening, streams)
 	if err == nil {
 		measured.addCall(traces[:1], traces[1:2])
 	}
@@ -106,11 +106,11 @@ func (p phoneCalls) measure(ctx context.Context, c crowded) (figures, error) {
 	for i := range p.established + p.newest {
 		start := rand.N(packetPeriod) // telephones do not send in step
 		if i >= p.established {
-			start += firstSecond
+			start += callOpening
 		}
-		streams = append(streams, c.media(traffic.G711, 0, traffic.Voice(firstSecond+c.duration+coolDown-start).Later(start)))
+		streams = append(streams, c.media(traffic.G711, 0, traffic.Voice(callOpening+c.duration+coolDown-start).Later(start)))
 	}
-	traces, measured, err := c.playCalls(ctx, firstSecond, streams)
+	traces, measured, err := c.playCalls(ctx, callOpening, streams)
 	if err == nil {
 		measured.addCall(traces[:p.established], nil)
 		measured[newestLost] = percentLost(traces[p.established:])

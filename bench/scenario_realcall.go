@@ -41,15 +41,15 @@ func streamByFFmpeg(_ context.Context, l *lab.Lab, length time.Duration, talk fu
 func (call realCall) measure(ctx context.Context, c crowded) (figures, error) {
 	var bulk bulkUse
 	packets, err := captureRTP(c.lab, func() error {
-		return call(ctx, c.lab, firstSecond+c.duration+coolDown, func(send func(context.Context) error) (err error) {
-			bulk, err = c.watchBulk(ctx, firstSecond, send)
+		return call(ctx, c.lab, callOpening+c.duration+coolDown, func(send func(context.Context) error) (err error) {
+			bulk, err = c.watchBulk(ctx, callOpening, send)
 			return err
 		})
 	})
 	if err != nil {
 		return nil, err
 	}
-	from := packets[0].sent.Add(firstSecond)
+	from := packets[0].sent.Add(callOpening)
 	voice, err := packets.stream(false, from, c.duration)
 	if err != nil {
 		return nil, err

@@ -18,7 +18,7 @@ import (
 const (
 	uploads = 16
 	// The uploads get a head start to fill the link, and the call's first second is not counted.
-	headStart, firstSecond = 2 * time.Second, time.Second
+	headStart, callOpening = 2 * time.Second, time.Second
 )
 
 // crowdedCall is what the server received.
@@ -52,7 +52,7 @@ func call(ctx context.Context, l *lab.Lab) (result crowdedCall, err error) {
 	defer func() { err = errors.Join(err, crowd.Stop()) }()
 	time.Sleep(headStart)
 
-	voice, video := traffic.Voice(firstSecond+sendTime), traffic.Video(firstSecond+sendTime, 0)
+	voice, video := traffic.Voice(callOpening+sendTime), traffic.Video(callOpening+sendTime, 0)
 	var traces []traffic.Trace
 	goodputs, err := crowd.Goodput(func() (err error) {
 		traces, err = traffic.RunAll(ctx,
@@ -63,7 +63,7 @@ func call(ctx context.Context, l *lab.Lab) (result crowdedCall, err error) {
 	if err != nil {
 		return result, err
 	}
-	result.voice, result.video = traces[0].Since(firstSecond, voice), traces[1].Since(firstSecond, video)
+	result.voice, result.video = traces[0].Since(callOpening, voice), traces[1].Since(callOpening, video)
 	for _, goodput := range goodputs {
 		result.goodput += goodput
 	}
