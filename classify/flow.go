@@ -47,6 +47,24 @@ func (f *flow) count(p *packet.Packet) {
 	}
 }
 
+// Moved records that so many waiting packets have followed a verdict from
+// another class.
+func (c *Classifier) Moved(tag packet.Tag, v *Verdict, packets int) {
+	if v.From == v.Class {
+		return
+	}
+	tallies := &c.flows.At(tag.Flow).Value.tallies
+	for i := range tallies {
+		switch t := &tallies[i]; {
+		case t.packets == 0:
+		case int(t.class) == v.From:
+			t.packets -= min(t.packets, uint32(packets))
+		case int(t.class) == v.Class:
+			t.packets += uint32(packets)
+		}
+	}
+}
+
 // FlowReport describes one direction of a conversation.
 type FlowReport struct {
 	// Flow is as in the packets. Local and LocalPort are as before translation.

@@ -14,11 +14,12 @@ const lookCost, lookSavings = 200 * time.Nanosecond, 100 * time.Millisecond
 
 // Move takes the waiting packets of a stream from one class to another, so that
 // the stream's next packets do not overtake them. The flow may have had another
-// key in the old class. They count as received by the new class only.
-func (s *Scheduler) Move(now time.Duration, stream packet.Tag, from int, oldFlow *packet.Flow, to int, flow *packet.Flow) {
+// key in the old class. They count as received by the new class only. Move
+// returns how many there were.
+func (s *Scheduler) Move(now time.Duration, stream packet.Tag, from int, oldFlow *packet.Flow, to int, flow *packet.Flow) (packets int) {
 	old := &s.classes[from]
 	if old.ready == shaper.Never || s.movesPaid > now+lookSavings {
-		return
+		return 0
 	}
 	work := old.queue.Withdraw(now, oldFlow, stream, &s.moving)
 	s.movesPaid = max(s.movesPaid, now) + time.Duration(work)*lookCost
@@ -26,7 +27,9 @@ func (s *Scheduler) Move(now time.Duration, stream packet.Tag, from int, oldFlow
 	for !s.moving.Empty() {
 		p := s.moving.Pop()
 		old.meter.Received = old.meter.Received.Minus(shaper.LoadOf(p))
+		packets += p.Segments()
 		p.Tag.Stream = stream.Stream
 		s.push(now, &s.classes[to], flow, p)
 	}
+	return packets
 }

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"errors"
 	"log/slog"
 	"slices"
@@ -10,8 +11,6 @@ import (
 	"github.com/weir-shaper/weir/internal/engine"
 	"github.com/weir-shaper/weir/internal/loop"
 	"github.com/weir-shaper/weir/internal/nat"
-	"github.com/weir-shaper/weir/sched"
-	"github.com/weir-shaper/weir/shaper"
 )
 
 // device is a loop's device, with the kernel's count of what it could not deliver.
@@ -36,15 +35,6 @@ type lane struct {
 	loop     *loop.Loop
 }
 
-// unshaped is the link of a lane that only reads marks.
-var unshaped = &config.Link{
-	Rules: [][]classify.Rule{nil},
-	Schedule: sched.Config{
-		Rate:    shaper.BitsPerSecond(shaper.MaxPerSecond),
-		Classes: []sched.Class{{Rate: shaper.BitsPerSecond(shaper.MaxPerSecond), Bucket: shaper.Size{Packets: 1 << 16}}},
-	},
-}
-
 func (l *lane) start(economy bool, marks *classify.UploadMarks, log *slog.Logger) (err error) {
 	if l.bell, err = loop.NewBell(); err != nil {
 		return err
@@ -56,18 +46,11 @@ func (l *lane) start(economy bool, marks *classify.UploadMarks, log *slog.Logger
 		}
 		options.NAT = l.resolver
 	}
-	var e *engine.Engine
-	if l.link != nil {
-		e = engine.New(l.link, options)
-	} else {
-		e = engine.New(unshaped, options)
-		e.Scheduler.SetPace(sched.Unlimited)
-	}
 	name := "weir-upload"
 	if l.download {
 		name = "weir-download"
 	}
-	l.loop = loop.Start(e, l.device, loop.Options{Name: name, Economy: economy, Bell: l.bell, Beat: l.beat})
+	l.loop = loop.Start(engine.New(cmp.Or(l.link, engine.Unshaped), options), l.device, loop.Options{Name: name, Economy: economy, Bell: l.bell, Beat: l.beat})
 	return nil
 }
 

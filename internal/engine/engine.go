@@ -9,6 +9,7 @@ import (
 	"github.com/weir-shaper/weir/internal/config"
 	"github.com/weir-shaper/weir/packet"
 	"github.com/weir-shaper/weir/sched"
+	"github.com/weir-shaper/weir/shaper"
 )
 
 // Engine shapes one direction. It is not safe for concurrent use.
@@ -21,11 +22,26 @@ type Engine struct {
 	verdict classify.Verdict // on the packet in hand
 }
 
+// UnshapedClass is the name of the only class of [Unshaped].
+const UnshapedClass = "(unshaped)"
+
+// Unshaped is the link for traffic that is only watched. Every packet is due at once.
+var Unshaped = &config.Link{
+	Rules: [][]classify.Rule{nil},
+	Schedule: sched.Config{
+		Rate:    shaper.BitsPerSecond(shaper.MaxPerSecond),
+		Classes: []sched.Class{{Name: UnshapedClass, Rate: shaper.BitsPerSecond(shaper.MaxPerSecond), Bucket: shaper.Size{Packets: 1 << 16}}},
+	},
+}
+
 // New returns an engine with empty buckets.
 func New(link *config.Link, options classify.Options) *Engine {
 	e := &Engine{Classifier: classify.New(link.Rules, options)}
 	e.Scheduler = sched.New(link.Schedule, &e.Pool)
 	e.Scheduler.OnDrop(func(p *packet.Packet) { e.Classifier.Served(p, 0, true) })
+	if link == Unshaped {
+		e.Scheduler.SetPace(sched.Unlimited)
+	}
 	return e
 }
 
@@ -36,7 +52,7 @@ func (e *Engine) Enqueue(now time.Duration, p *packet.Packet) {
 			continue
 		}
 		if v.From >= 0 {
-			e.Scheduler.Move(now, p.Tag, v.From, &v.FromFlow, v.Class, &v.Flow)
+			e.Classifier.Moved(p.Tag, v, e.Scheduler.Move(now, p.Tag, v.From, &v.FromFlow, v.Class, &v.Flow))
 		}
 		e.Scheduler.Enqueue(now, v.Class, &v.Flow, p)
 	}

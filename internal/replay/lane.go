@@ -6,7 +6,6 @@ import (
 	"github.com/weir-shaper/weir/classify"
 	"github.com/weir-shaper/weir/internal/config"
 	"github.com/weir-shaper/weir/internal/engine"
-	"github.com/weir-shaper/weir/sched"
 	"github.com/weir-shaper/weir/shaper"
 )
 
@@ -26,14 +25,9 @@ type lane struct {
 func newLane(link *config.Link, bypass string, options classify.Options) *lane {
 	l := &lane{link: link, download: options.Download, wakeAt: shaper.Never}
 	if link == nil {
-		fastest := shaper.BitsPerSecond(shaper.MaxPerSecond)
-		class := sched.Class{Name: UnshapedClass, Rate: fastest, Bucket: shaper.Size{Packets: 1 << 16}}
-		l.bypass = bypass
-		l.link = &config.Link{Rules: [][]classify.Rule{nil}, Schedule: sched.Config{Rate: fastest, Classes: []sched.Class{class}}}
+		l.bypass, l.link = bypass, engine.Unshaped
 	}
-	if l.Engine = engine.New(l.link, options); link == nil {
-		l.Scheduler.SetPace(sched.Unlimited)
-	}
+	l.Engine = engine.New(l.link, options)
 	return l
 }
 

@@ -17,10 +17,6 @@ import (
 	"github.com/weir-shaper/weir/shaper"
 )
 
-// UnshapedClass stands for the class of a flow that is exempt, or whose
-// direction is not shaped.
-const UnshapedClass = "(unshaped)"
-
 // Options describes a replay.
 type Options struct {
 	Config *config.Config
