@@ -1,5 +1,7 @@
 package packet
 
+import "iter"
+
 // Queue is a first-in, first-out list, linked through the packets themselves.
 // It owns the packets that it holds. The zero value is empty.
 type Queue struct {
@@ -12,6 +14,15 @@ func (q *Queue) Empty() bool { return q.last == nil }
 
 // Head returns the oldest packet of a queue that is not empty.
 func (q *Queue) Head() *Packet { return q.last.next }
+
+// All yields the packets from the oldest to the newest.
+func (q *Queue) All() iter.Seq[*Packet] {
+	return func(yield func(*Packet) bool) {
+		for p := q.last; p != nil && yield(p.next) && p.next != q.last; {
+			p = p.next
+		}
+	}
+}
 
 // Push appends p.
 func (q *Queue) Push(p *Packet) {

@@ -154,6 +154,25 @@ func TestDropFrameDeliversOnlyWholeFrames(t *testing.T) {
 	})
 }
 
+func TestDropFrameSparesKeyFramesAndThoseThatFollowThem(t *testing.T) {
+	l := newLink(mbit(10), sched.Class{Rate: mbit(1), Bucket: shaper.Size{Packets: 60}, Overflow: shaper.DropFrame, Calls: true})
+	size := func(frame int) int { return map[bool]int{true: 30, false: 5}[frame%50 == 0] }
+	for frame := range 250 {
+		l.tag = packet.Tag{Flow: 1, Stream: 1, Frame: uint8(frame + 1)}
+		l.offer(0, size(frame), sized(1250))
+		l.runUntil(l.now + 33*ms)
+	}
+	var got [250]int
+	for _, d := range l.sent[0] {
+		got[d.tag.Frame-1]++
+	}
+	for frame, packets := range got {
+		if frame%50 < 4 && packets != size(frame) {
+			t.Errorf("%d of the %d packets of frame %d arrived", packets, size(frame), frame)
+		}
+	}
+}
+
 func TestMoveTakesAStreamsPacketsInOrderOutOfAnyQueue(t *testing.T) {
 	plain := sched.Class{Rate: mbit(1), Bucket: roomy}
 	fair, calls := plain, plain

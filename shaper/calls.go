@@ -118,13 +118,12 @@ func (q *Calls) Push(now time.Duration, key *packet.Flow, p *packet.Packet) {
 	for q.config.Capacity.overfull(q.waiting.Plus(LoadOf(p))) && q.pushOutFor(f, p) {
 		continue
 	}
-	room := q.config.Capacity.admits(q.waiting, p)
 	if q.config.Overflow == DropFrame {
 		var removed Load
-		p, removed = q.frames.of(p.Tag).fit(&f.of.line, q.pool, p, room, q.drop)
+		p, removed = q.frames.of(p.Tag).fit(&f.of.line, q.config.Capacity, q.waiting, q.pool, p, q.drop)
 		q.took(f, removed)
 	} else {
-		p = KeepSegments(q.pool, p, room, q.drop, Overflowed)
+		p = KeepSegments(q.pool, p, q.config.Capacity.admits(q.waiting, p), q.drop, Overflowed)
 	}
 	if p == nil {
 		return

@@ -36,7 +36,7 @@ func (f *FIFO) Push(now time.Duration, _ *packet.Flow, p *packet.Packet) {
 	case DropNewest:
 		p = KeepSegments(f.pool, p, f.capacity.admits(f.line.waiting, p), f.drop, Overflowed)
 	case DropFrame:
-		p, _ = f.frames.of(p.Tag).fit(&f.line, f.pool, p, f.capacity.admits(f.line.waiting, p), f.drop)
+		p, _ = f.frames.of(p.Tag).fit(&f.line, f.capacity, f.line.waiting, f.pool, p, f.drop)
 	}
 	if p == nil {
 		f.noteEmpty()
@@ -52,7 +52,7 @@ func (f *FIFO) Push(now time.Duration, _ *packet.Flow, p *packet.Packet) {
 // is about to leave, and so takes no room.
 func (f *FIFO) PushIdle(now time.Duration, p *packet.Packet, piece Size) {
 	if f.overflow == DropFrame {
-		if p, _ = f.frames.of(p.Tag).fit(&f.line, f.pool, p, p.Segments(), f.drop); p == nil {
+		if p, _ = f.frames.of(p.Tag).fit(&f.line, f.capacity, Load{}, f.pool, p, f.drop); p == nil {
 			return
 		}
 	}

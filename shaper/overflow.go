@@ -9,7 +9,7 @@ type Overflow uint8
 const (
 	DropNewest Overflow = iota // the packet that does not fit
 	DropOldest                 // the packets that have waited longest
-	DropFrame                  // the whole video frame that does not fit; else as DropNewest
+	DropFrame                  // whole video frames, key frames last; else as DropNewest
 )
 
 // Cause is why a packet was dropped.
