@@ -23,15 +23,17 @@ type delayTarget struct {
 }
 
 // delayTargetFor raises the target to a packet and a half on a slow link, which
-// could never meet the usual one. Where a drop has already cost the link, more is
-// spared: TCP's window does not go below two to four packets, whatever is dropped.
+// could never meet the usual one. There, and where a drop has already cost the
+// link, more is spared: TCP's window does not go below two to four packets,
+// whatever is dropped.
 func delayTargetFor(rate Rate, dropsCost bool) delayTarget {
 	target := max(codelTarget, rate.Time(Load{1, FullPacket})*3/2)
 	d := delayTarget{target, max(codelInterval-codelTarget+target, 2*target), FullPacket}
+	if d.slow() {
+		d.spare += FullPacket
+	}
 	if dropsCost {
-		if d.spare += FullPacket; d.slow() {
-			d.spare += FullPacket
-		}
+		d.spare += FullPacket
 	}
 	return d
 }

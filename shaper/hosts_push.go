@@ -89,14 +89,16 @@ func (q *Hosts) room(h *host, f *flow, p *packet.Packet) int {
 }
 
 // joinFlow starts a flow's wait, and reports whether it is sparse. A bulk flow
-// often runs empty too, so a large packet needs twice its size saved up.
+// often runs empty too, so a large packet needs twice its size saved up, and a
+// flow whose queue has not stood lately.
 func (q *Hosts) joinFlow(h *host, f *flow, fresh bool, p *packet.Packet) (sparse bool) {
 	needed := min(int32(p.Length()), q.quantum)
-	if needed > q.quantum/2 {
+	large := needed > q.quantum/2
+	if large {
 		needed *= 2
 	}
 	saved := h.of.flows.saved(f, fresh, q.quantum)
-	sparse = q.config.Fair && saved >= needed
+	sparse = q.config.Fair && saved >= needed && (!large || f.of.codel.average <= q.delay.excessive())
 	h.of.flows.join(f, min(saved, q.quantum), sparse)
 	return sparse
 }
