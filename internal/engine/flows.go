@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/weir-shaper/weir/classify"
 	"github.com/weir-shaper/weir/classify/call"
@@ -72,6 +73,9 @@ func (d *FlowDescriber) reason(report *classify.FlowReport, media *control.Call)
 		return why
 	}
 	words := media.Format + " " + media.Kind
+	if format, wrapper, wrapped := strings.Cut(media.Format, " behind "); wrapped {
+		words = format + " " + media.Kind + " behind " + wrapper
+	}
 	if media.PacketsPerSecond > 0 {
 		words += fmt.Sprintf(", %.0f packets/s", media.PacketsPerSecond)
 	}
