@@ -30,7 +30,7 @@ const (
 
 // Packet sizes that turn packets into bytes and back.
 const (
-	fullPacket     shaper.Bytes = 1500 // Ethernet's MTU
+	fullPacket                  = shaper.FullPacket
 	smallestPacket shaper.Bytes = 20   // a bare IPv4 header
 	voicePacket    shaper.Bytes = 200  // 20 ms of G.711 in RTP over IPv4
 	streamPayload  shaper.Bytes = 1316 // seven MPEG transport packets

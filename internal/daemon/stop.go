@@ -33,9 +33,6 @@ func (d *daemon) stop() error {
 
 func (l *lane) drain() {
 	for _, pace := range []sched.Pace{sched.LinkSpeed, sched.Unlimited} {
-		if l.link == nil {
-			break // nothing waits
-		}
 		l.await(func(s *loop.State) bool {
 			s.Engine.Scheduler.SetPace(pace)
 			return s.Engine.Scheduler.Empty()

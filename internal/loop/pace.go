@@ -16,10 +16,11 @@ const (
 	rehearsals, rehearsalMargin = 4, 3 * time.Microsecond
 )
 
-// nextExact returns the next departure to spin for, and how long before it.
+// nextExact returns the next departure whose time matters, and how long before
+// it to start spinning; zero for no spin.
 func (l *Loop) nextExact(now time.Duration) (at, lead time.Duration) {
-	if lead = l.spinner.allowance(now); l.options.Economy || lead == 0 {
-		return shaper.Never, 0
+	if !l.options.Economy {
+		lead = l.spinner.allowance(now)
 	}
 	return l.state.Engine.Scheduler.NextExact(), lead
 }
@@ -72,10 +73,9 @@ func (l *Loop) sleep(wakeAt time.Duration, descriptor int) {
 	if wakeAt <= now {
 		return
 	}
-	exact := max(l.state.Engine.Scheduler.NextExact(), now+shortestSleep)
-	until := min(max(wakeAt, now+shaper.Quantum), exact, l.lastBeat+tick)
 	at, lead := l.nextExact(now)
-	toSpin := at-lead <= until
+	until := min(max(wakeAt, now+shaper.Quantum), max(at, now+shortestSleep), l.lastBeat+tick)
+	toSpin := lead > 0 && at-lead <= until
 	if toSpin {
 		until = at - lead
 	}
