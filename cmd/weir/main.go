@@ -33,6 +33,9 @@ type commandLine struct {
 	Check   checkCommand   `cmd:"" help:"Validate a configuration and print what it works out to."`
 	Status  statusCommand  `cmd:"" help:"Show the counters and delay of each class. Needs root."`
 	Flows   flowsCommand   `cmd:"" help:"List live flows, with their class and the quality of calls. Needs root."`
+	Top     topCommand     `cmd:"" help:"Watch classes, hosts, flows and calls live. Needs root."`
+	Reload  reloadCommand  `cmd:"" help:"Apply the changed configuration file. Needs root."`
+	Confirm confirmCommand `cmd:"" help:"Keep a reload that would undo itself. Needs root."`
 	Replay  replayCommand  `cmd:"" help:"Try a configuration on a packet capture."`
 	Cleanup cleanupCommand `cmd:"" help:"Remove what a killed daemon left. Needs root."`
 	Version versionCommand `cmd:"" help:"Print the version."`

@@ -33,7 +33,11 @@ func builtinClasses(d direction) ([]directedClass, error) {
 	if err := topSection.read(&builtin, root); err != nil {
 		return nil, err
 	}
-	return builtin.directedClasses(d)
+	classes, err := builtin.directedClasses(d)
+	for i := range classes {
+		classes[i].builtin = true
+	}
+	return classes, err
 }
 
 // withBuiltins completes the user's classes of one direction. The note says

@@ -17,6 +17,7 @@ import (
 type Config struct {
 	Routes  []netip.Prefix // destinations to shape: masked, without repeats
 	Economy bool           // never spin
+	Metrics string         // the address at which to serve them; empty for none
 
 	// Interface is the one to attach to. Either it or Routes is set, for a daemon.
 	Interface string
@@ -34,6 +35,8 @@ type Link struct {
 	// Rules[i] selects Schedule.Classes[i]. The last class has no rules, and
 	// takes all other traffic.
 	Rules [][]classify.Rule
+	// Builtin[i] says that the user did not write Schedule.Classes[i].
+	Builtin []bool
 	// Note says how the classes differ from what the file suggests, if they do.
 	Note string
 }

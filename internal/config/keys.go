@@ -31,6 +31,7 @@ type settings struct {
 	clsact   bool
 	economy  bool
 	builtin  bool
+	metrics  string
 	classes  []classSettings
 }
 
@@ -66,6 +67,10 @@ var topSection = section[settings]{fields: []field[settings]{
 	{
 		Key{"pacing", "pacing", "MODE", "precise (the default) spins briefly before a departure; economy never spins."},
 		func(s *settings, v *value) error { return readOne(&s.economy, v, economyNames.parse) },
+	},
+	{
+		Key{"metrics", "metrics", "ADDRESS", "Serve Prometheus metrics at this address and port, such as 127.0.0.1:9477. Off by default."},
+		func(s *settings, v *value) error { return readOne(&s.metrics, v, parseListenAddress) },
 	},
 	{
 		Key{"builtin", "builtin", "BOOL", "true (the default) adds the classes voice, video, background and default; false adds only default."},

@@ -15,7 +15,7 @@ func (s *settings) resolve() (*Config, error) {
 		return nil, s.errorf(`the link's rate is missing; give --upload 20mbit, --download 100mbit or both, or upload = "20mbit" at the top of the file`)
 	}
 	cfg := s.resolveWayIn()
-	cfg.Economy = s.economy
+	cfg.Economy, cfg.Metrics = s.economy, s.metrics
 	var err error
 	if cfg.Upload, err = s.resolveDirection(upload); err != nil {
 		return nil, err
@@ -33,6 +33,7 @@ type directedClass struct {
 	bucket located[sizeOrTime]
 	// sharesRate is set when the same absolute rate serves another shaped direction.
 	sharesRate bool
+	builtin    bool
 }
 
 // resolveDirection returns nil for a direction that is not shaped.
@@ -92,7 +93,7 @@ func (s *settings) resolveLink(d direction, schedule sched.Config, classes []dir
 				class.Name, withPrefix(allBuckets), withPrefix(float64(maxAllBuckets)))
 		}
 		link.Schedule.Classes = append(link.Schedule.Classes, class)
-		link.Rules = append(link.Rules, written.rules)
+		link.Rules, link.Builtin = append(link.Rules, written.rules), append(link.Builtin, written.builtin)
 	}
 	return link, nil
 }

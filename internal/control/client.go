@@ -63,6 +63,9 @@ func converse[Result any](path string, question request, take func(Result) (more
 		if err := in.Decode(&answer); err != nil {
 			return unreachable(path, err)
 		}
+		if answer.BadConfig != nil {
+			return answer.BadConfig
+		}
 		if answer.Error != "" {
 			return errors.New(answer.Error)
 		}

@@ -3,6 +3,8 @@ package control
 import (
 	"net"
 	"time"
+
+	"github.com/weir-shaper/weir/internal/config"
 )
 
 // A connection carries one JSON request and one JSON response. Flows come one
@@ -15,17 +17,22 @@ const (
 )
 
 const (
-	statusCommand = "status"
-	flowsCommand  = "flows"
+	statusCommand  = "status"
+	flowsCommand   = "flows"
+	reloadCommand  = "reload"
+	confirmCommand = "confirm"
 )
 
 type request struct {
-	Command string `json:"command"`
+	Command     string        `json:"command"`
+	RevertAfter time.Duration `json:"revert_after_ns,omitempty"`
 }
 
 type response[Result any] struct {
-	Error  string `json:"error,omitempty"`
-	Result Result `json:"result,omitempty"`
+	Error string `json:"error,omitempty"`
+	// BadConfig is the error's parts, if it is one in the configuration.
+	BadConfig *config.Error `json:"bad_config,omitempty"`
+	Result    Result        `json:"result,omitempty"`
 }
 
 // patientConn gives each read and write exchangeTimeout.

@@ -19,6 +19,9 @@ const acceptPause = 100 * time.Millisecond
 type Answers struct {
 	Status func() Status
 	Flows  iter.Seq[Flow]
+	// Reload and Confirm return what they did, in words.
+	Reload  func(revertAfter time.Duration) (string, error)
+	Confirm func() (string, error)
 }
 
 // Server answers requests on the control socket.
@@ -90,6 +93,10 @@ func (s *Server) answer(conn net.Conn, out *json.Encoder) error {
 		return out.Encode(response[Status]{Result: s.answers.Status()})
 	case flowsCommand:
 		return s.streamFlows(out)
+	case reloadCommand:
+		return out.Encode(outcome(s.answers.Reload(question.RevertAfter)))
+	case confirmCommand:
+		return out.Encode(outcome(s.answers.Confirm()))
 	}
 	return refuse("the daemon does not know the request %q; restart it, so that it is the same version as this command", question.Command)
 }
