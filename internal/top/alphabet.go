@@ -1,0 +1,71 @@
+package top
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+	"strings"
+	"unicode"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// alphabet is the characters that a terminal can be trusted to draw.
+type alphabet struct {
+	highest     rune
+	heights     []rune // of a graph, from nothing to full
+	full, empty string // of a gauge
+	ellipsis    string
+}
+
+var (
+	unicodeAlphabet = &alphabet{unicode.MaxRune, []rune(" ▁▂▃▄▅▆▇█"), "█", "·", "…"}
+	asciiAlphabet   = &alphabet{unicode.MaxASCII, []rune(" _.-=*#"), "#", ".", "~"}
+)
+
+// DrawsBlocks reports whether the environment promises block characters: the
+// locale is UTF-8, and the terminal is not the console, whose fonts lack most.
+func DrawsBlocks(getenv func(string) string) bool {
+	locale := strings.ToLower(cmp.Or(getenv("LC_ALL"), getenv("LC_CTYPE"), getenv("LANG")))
+	return strings.Contains(strings.ReplaceAll(locale, "-", ""), "utf8") && getenv("TERM") != "linux"
+}
+
+// plain escapes whatever the terminal would obey or could not draw.
+func (a *alphabet) plain(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if r <= a.highest && unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
+		}
+	}
+	return out.String()
+}
+
+// shorten cuts out the middle, as addresses and numbered names differ at their ends.
+func (a *alphabet) shorten(text string, width int) string {
+	length := ansi.StringWidth(text)
+	if length <= width {
+		return text
+	}
+	tail := ansi.TruncateLeft(text, length-width/2, "")
+	return ansi.Truncate(text, width-ansi.StringWidth(tail)-1, "") + a.ellipsis + tail
+}
+
+// steps rounds a fraction up, so that only nothing is drawn as nothing.
+func steps(fraction float64, most int) int { return int(math.Ceil(min(fraction, 1) * float64(most))) }
+
+func (a *alphabet) gauge(fraction float64, width int) string {
+	filled := steps(fraction, width)
+	return strings.Repeat(a.full, filled) + strings.Repeat(a.empty, width-filled)
+}
+
+// graph draws one value in each cell, on a scale from zero to top.
+func (a *alphabet) graph(values []float64, top float64) string {
+	cells := make([]rune, len(values))
+	for i, value := range values {
+		cells[i] = a.heights[steps(share(value, top), len(a.heights)-1)]
+	}
+	return string(cells)
+}
