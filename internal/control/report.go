@@ -39,9 +39,26 @@ func writeJSON(w io.Writer, value any) error {
 func (s Status) WriteTable(w io.Writer) error {
 	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
 	fmt.Fprintf(table, "state: %s\n", s.stateWithReason())
+	s.Reloads.writeLines(table)
 	s.Upload.writeRows(table, "upload")
 	s.Download.writeRows(table, "download")
+	if len(s.Warnings) > 0 {
+		fmt.Fprintln(table)
+	}
+	for _, warning := range s.Warnings {
+		fmt.Fprintf(table, "warning: %s\n", warning.Message)
+	}
 	return table.Flush()
+}
+
+func (r Reloads) writeLines(table *tabwriter.Writer) {
+	if r.RevertInUS > 0 {
+		left := time.Duration(r.RevertInUS) * time.Microsecond
+		fmt.Fprintf(table, "reload: will be undone in %v, unless you run `weir confirm`\n", max(time.Second, left.Round(time.Second)))
+	}
+	if r.LastError != "" {
+		fmt.Fprintf(table, "reload: the latest was refused, and changed nothing: %s\n", r.LastError)
+	}
 }
 
 func (l Link) writeRows(table *tabwriter.Writer, direction string) {
