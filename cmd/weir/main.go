@@ -27,7 +27,8 @@ const description = `Shape network traffic with leaky buckets.
 Exit status: 0 done, 1 failed, 2 bad flags or configuration.`
 
 type commandLine struct {
-	Socket string `placeholder:"PATH" help:"The daemon's control socket. By default it is under /run/weir/, and is found alone."`
+	Instance *string `xor:"daemon" placeholder:"NAME" help:"Which of several daemons is meant: NAME for the service weir@NAME."`
+	Socket   string  `xor:"daemon" placeholder:"PATH" help:"The daemon's control socket. By default it is under /run/weir/, and is found alone."`
 
 	Run     runCommand     `cmd:"" help:"Shape traffic until stopped. Needs root."`
 	Check   checkCommand   `cmd:"" help:"Validate a configuration and print what it works out to."`
@@ -38,6 +39,7 @@ type commandLine struct {
 	Confirm confirmCommand `cmd:"" help:"Keep a reload that would undo itself. Needs root."`
 	Replay  replayCommand  `cmd:"" help:"Try a configuration on a packet capture."`
 	Cleanup cleanupCommand `cmd:"" help:"Remove what a killed daemon left. Needs root."`
+	Manual  manualCommand  `cmd:"" help:"Print the man page."`
 	Version versionCommand `cmd:"" help:"Print the version."`
 }
 
@@ -51,18 +53,44 @@ func main() {
 	os.Exit(execute(os.Args[1:], os.Stdout, os.Stderr))
 }
 
-func execute(args []string, stdout, stderr io.Writer) (exitStatus int) {
+func newParser(stdout, stderr io.Writer) (*kong.Kong, *commandLine) {
 	line := commandLine{Run: runCommand{newConfigFlags()}, Check: checkCommand{configFlags: newConfigFlags()}}
 	line.Replay.configFlags = newConfigFlags()
-	parser := kong.Must(&line, kong.Name("weir"), kong.Description(description),
+	return kong.Must(&line, kong.Name("weir"), kong.Description(description),
 		kong.Vars{"flowOrders": strings.Join(control.FlowOrders(), ", ")},
-		kong.Writers(stdout, stderr), kong.ConfigureHelp(kong.HelpOptions{Compact: true}))
+		kong.Writers(stdout, stderr), kong.ConfigureHelp(kong.HelpOptions{Compact: true})), &line
+}
+
+// Validate keeps an unset shell variable from passing for "the only daemon".
+func (line *commandLine) Validate() error {
+	if line.Instance != nil && *line.Instance == "" {
+		return errors.New("--instance is empty; give a name, or leave the flag out")
+	}
+	return nil
+}
+
+// run gives an instance its socket among the default ones, where a client finds a lone daemon.
+func (line *commandLine) run(command *kong.Context) (err error) {
+	env := environment{command.Stdout, command.Stderr, line.Socket}
+	if line.Instance != nil {
+		if env.socket, err = control.DefaultPath(*line.Instance); err != nil {
+			return err
+		}
+	}
+	return command.Run(env, command.Kong)
+}
+
+func execute(args []string, stdout, stderr io.Writer) (exitStatus int) {
+	parser, line := newParser(stdout, stderr)
+	if completeLine(parser) {
+		return exitDone
+	}
 	command, err := parser.Parse(args)
 	if err != nil {
 		fmt.Fprintf(stderr, "weir: %v (see weir --help)\n", err)
 		return exitBadInput
 	}
-	if err = command.Run(environment{stdout, stderr, line.Socket}); err == nil {
+	if err = line.run(command); err == nil {
 		return exitDone
 	}
 	// Joined errors come on several lines.

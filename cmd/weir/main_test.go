@@ -10,7 +10,7 @@ import (
 	"github.com/weir-shaper/weir/internal/control"
 )
 
-const example = "../../examples/voice.toml"
+const example = "../../examples/pbx.toml"
 
 func weir(arguments string) (stdout, stderr string, exitStatus int) {
 	var out, errs strings.Builder
@@ -37,7 +37,7 @@ func TestEveryExamplePassesCheck(t *testing.T) {
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no examples: %v", err)
 	}
-	for _, path := range paths {
+	for _, path := range append(paths, "../../packaging/example.toml") {
 		wantOutput(t, "check --config "+path, "all other traffic")
 		stdout, _, _ := weir("check --config " + path)
 		for line := range strings.Lines(stdout) {
@@ -63,13 +63,18 @@ func TestCheckWorksOutRatesBucketsAndDelays(t *testing.T) {
 }
 
 func TestCheckExplainsEachWayToShare(t *testing.T) {
-	wantOutput(t, "check --config ../../examples/stream.toml",
+	wantOutput(t, "check --config ../../examples/video-link.toml",
 		// 8 × (1344 + 38) / 1316
 		"rate 8mbit of udp-payload", "8.401mbit in 1344-byte packets", "prefill 300ms, a reserve of 300kB", "set_dscp AF41")
-	wantOutput(t, "check --config ../../examples/sharing.toml",
+	wantOutput(t, "check --config ../../examples/home-router.toml",
 		"overhead docsis a packet of 1500B costs 1518B, one of 200B costs 218B",
 		"police sliding-counter, 50pps per local admits 100packets in a window of 2s, in 10 slots",
 		"burst 250kB at link speed, saved in 1s of idleness", "per_host 2mbit for each local address", "per_host 10mbit for each local address")
+}
+
+func TestSubscribersEachGetTheirPlan(t *testing.T) {
+	wantOutput(t, "check --config ../../examples/subscribers.toml",
+		"class basic", "per_host 10mbit for each local", "per_host 50mbit for each local", "per_host 200mbit for each local")
 }
 
 func TestFlagsAloneAreAConfiguration(t *testing.T) {
@@ -99,6 +104,8 @@ func TestErrorsAreOneLineWithTheRightExitStatus(t *testing.T) {
 		{"check --upload 1,5mbit", `"1.5mbit"`, exitBadInput},
 		{"check --config absent.toml", "absent.toml: no such file", exitBadInput},
 		{"check --config= --upload 1mbit", "--config is empty", exitBadInput},
+		{"status --instance=", "--instance is empty", exitBadInput},
+		{"status --instance wan --socket wan.sock", "together", exitBadInput},
 		{"check --config .", "is a directory", exitBadInput},
 		{"run --upload 1mbit", "--route", exitBadInput},
 		{"check --upload 1M --interface eth0 --route ::/0", "keep one", exitBadInput},
@@ -117,7 +124,7 @@ func TestErrorsAreOneLineWithTheRightExitStatus(t *testing.T) {
 	}
 }
 
-func serveStatus(t *testing.T, status control.Status, flows ...control.Flow) {
+func serveStatus(t *testing.T, status control.Status, flows ...control.FlowBatch) {
 	t.Helper()
 	t.Chdir(t.TempDir())
 	server, err := control.Listen("weir.sock", control.Answers{Status: func() control.Status { return status }, Flows: slices.Values(flows)})
