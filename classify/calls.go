@@ -1,6 +1,7 @@
 package classify
 
 import (
+	"slices"
 	"time"
 
 	"github.com/weir-shaper/weir/classify/call"
@@ -25,6 +26,7 @@ type callState struct {
 	// classes holds one more than the last class of each stream; the first is
 	// for packets that are not recognised.
 	classes [call.MaxStreams + 1]uint16
+	kinds   [call.MaxStreams + 1]call.Kind // what each was last taken for
 }
 
 // Service is what the shaper did to the audio and video packets of a flow.
@@ -62,6 +64,15 @@ func (c *Classifier) observe(now time.Duration, key *packet.Flow, f *flow, p *pa
 		f.call.Expires = c.expiry(now, watchTime)
 	}
 	return verdict
+}
+
+// streamOf returns the stream that a waiting packet belongs to by now. One that
+// came before the call was recognised goes with the first.
+func (s *callState) streamOf(tag packet.Tag) uint8 {
+	if tag.Stream != 0 {
+		return tag.Stream
+	}
+	return uint8(max(0, slices.IndexFunc(s.kinds[:], func(kind call.Kind) bool { return kind != call.None })))
 }
 
 // followStream notes a packet's class, and returns the class in which the

@@ -54,7 +54,7 @@ type Verdict struct {
 // concurrent use.
 type Classifier struct {
 	options   Options
-	classes   [][]Rule
+	rules     *ruleSet
 	flows     *table.Table[packet.Flow, flow]
 	calls     *table.Table[packet.Flow, callState]
 	datagrams *table.Table[datagramKey, datagram]
@@ -72,7 +72,7 @@ func New(classes [][]Rule, options Options) *Classifier {
 	}
 	return &Classifier{
 		options:   options,
-		classes:   classes,
+		rules:     newRuleSet(classes, 0),
 		flows:     table.New[packet.Flow, flow](flows),
 		calls:     table.New[packet.Flow, callState](watched),
 		datagrams: table.New[datagramKey, datagram](maxDatagrams),
@@ -88,7 +88,7 @@ func (c *Classifier) Classify(now time.Duration, p *packet.Packet, v *Verdict) b
 	var h packet.Headers
 	if v.From = -1; !p.Parse(&h) {
 		c.unparsed++
-		v.Class, v.Flow = len(c.classes)-1, packet.Flow{}
+		v.Class, v.Flow = len(c.rules.classes)-1, packet.Flow{}
 		return true
 	}
 	t := traits{size: uint16(min(p.SegmentLength(), math.MaxUint16))}
@@ -101,6 +101,7 @@ func (c *Classifier) Classify(now time.Duration, p *packet.Packet, v *Verdict) b
 	c.setFlow(&v.Flow, &h)
 	entry, fresh := c.flows.Take(now, &v.Flow)
 	f := &entry.Value
+	c.renew(&entry.Key, f)
 	stale := fresh || now-f.lastSeen > trustedIdle
 	entry.Expires, f.lastSeen = c.expiry(now, FlowTimeout), now
 	t.dscp, t.uploadDSCP = h.DSCP, c.uploadMark(now, &v.Flow, f, h.DSCP)
@@ -117,6 +118,7 @@ func (c *Classifier) Classify(now time.Duration, p *packet.Packet, v *Verdict) b
 		}
 	}
 	t.call, p.Tag = media.Kind, packet.Tag{Flow: entry.Number(), Stream: media.Stream, Frame: media.Frame}
+	p.Signalling, p.Mark = media.Kind == call.Signalling, h.DSCP
 	c.sort(&entry.Key, f, t, p, v)
 	return true
 }
@@ -140,7 +142,8 @@ func (c *Classifier) expiry(now, timeout time.Duration) time.Duration {
 // sort finds the class, and whether the packets before this one must follow it there.
 func (c *Classifier) sort(onWire *packet.Flow, f *flow, t traits, p *packet.Packet, v *Verdict) {
 	if before := f.decision; f.nat.news || !before.covers(t) {
-		f.decision = decide(c.classes, &v.Flow, t)
+		f.decision = c.rules.decide(&v.Flow, t)
+		c.rules.noteMatch(&f.decision)
 		remarked := before.uploadDSCP != t.uploadDSCP && before.dscp == t.dscp
 		switch {
 		case before.made && f.nat.news && v.Flow != *onWire:
@@ -156,6 +159,7 @@ func (c *Classifier) sort(onWire *packet.Flow, f *flow, t traits, p *packet.Pack
 		f.callPackets += int64(p.Segments())
 	}
 	if state := f.callState(onWire); state != nil && t.call != call.Signalling {
+		state.kinds[p.Tag.Stream] = t.call
 		if from := state.followStream(p.Tag.Stream, f.decision.class); from >= 0 && v.From < 0 {
 			v.From, v.FromFlow = from, v.Flow
 		}
@@ -192,8 +196,18 @@ func (c *Classifier) Released(now time.Duration) *packet.Packet {
 func (c *Classifier) WakeAt() time.Duration { return c.pen.deadline() }
 
 // Age forgets some idle flows. New flows do the same, so this only keeps
-// [Classifier.Flows] current.
-func (c *Classifier) Age(now time.Duration) { c.flows.Sweep(now, sweepEntries) }
+// the counts current.
+func (c *Classifier) Age(now time.Duration) {
+	c.flows.Sweep(now, sweepEntries)
+	c.calls.Sweep(now, sweepEntries/8)
+	c.datagrams.Sweep(now, sweepEntries/8)
+}
+
+// Tables returns the use of the tables of flows, of UDP flows that are watched
+// for calls, and of fragmented datagrams.
+func (c *Classifier) Tables() (flows, watched, fragments table.Use) {
+	return c.flows.Use(), c.calls.Use(), c.datagrams.Use()
+}
 
 // Flows returns the number of flows in the table.
 func (c *Classifier) Flows() int { return c.flows.Len() }

@@ -15,6 +15,7 @@ type flow struct {
 	call           *callEntry // stale unless its key is the flow's
 	nat            natState
 	decision       decision
+	generation     uint16 // of the rules by which decision and tallies count
 	tallies        [3]tally
 }
 
@@ -95,6 +96,7 @@ func (c *Classifier) Report(now time.Duration, cursor int, reports []FlowReport)
 			return n, 0
 		}
 		if cursor++; entry.Expires >= now && entry.Value.packets > 0 {
+			c.renew(&entry.Key, &entry.Value)
 			reports[n] = entry.Value.report(now, &entry.Key)
 			n++
 		}

@@ -30,10 +30,34 @@ func (d *decision) covers(t traits) bool {
 	return d.made && d.dscp == t.dscp && d.uploadDSCP == t.uploadDSCP && d.call == t.call && d.sizes.contains(t.size)
 }
 
+// ruleSet is the rules of all classes.
+type ruleSet struct {
+	classes    [][]Rule
+	matched    [][]bool
+	generation uint16
+}
+
+func newRuleSet(classes [][]Rule, generation uint16) *ruleSet {
+	s := &ruleSet{classes: classes, generation: generation}
+	for _, rules := range classes {
+		s.matched = append(s.matched, make([]bool, len(rules)))
+	}
+	return s
+}
+
+func (s *ruleSet) noteMatch(d *decision) {
+	if d.rule >= 0 {
+		s.matched[d.class][d.rule] = true
+	}
+}
+
+// Matched reports whether a class's rule has taken a packet.
+func (c *Classifier) Matched(class, rule int) bool { return c.rules.matched[class][rule] }
+
 // decide finds the first class with a rule that fits; the last takes the rest.
-func decide(classes [][]Rule, key *packet.Flow, t traits) decision {
+func (s *ruleSet) decide(key *packet.Flow, t traits) decision {
 	d := decision{sizes: Range{0, math.MaxUint16}, rule: -1, dscp: t.dscp, uploadDSCP: t.uploadDSCP, call: t.call, made: true}
-	for class, rules := range classes {
+	for class, rules := range s.classes {
 		d.class = uint16(class)
 		for i := range rules {
 			rule := &rules[i]

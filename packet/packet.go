@@ -23,6 +23,10 @@ type Packet struct {
 	Arrived time.Duration
 	Offload Offload
 	Tag     Tag
+	// Mark is the DSCP that the packet came with, and Signalling says that it
+	// steers a call. The classifier notes them for a change of rules.
+	Mark       uint8
+	Signalling bool
 	// Missing is how many bytes at the end are zeros that stand in for what a
 	// capture left out.
 	Missing uint16

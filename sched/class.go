@@ -13,6 +13,9 @@ type queue interface {
 	Pop(now time.Duration, piece shaper.Size) *packet.Packet
 	Ready() time.Duration
 	Withdraw(now time.Duration, flow *packet.Flow, stream packet.Tag, to *packet.Queue) (work int)
+	Sift(now time.Duration, wanted func(*packet.Packet) bool, to *packet.Queue)
+	Adopt(now time.Duration, flow *packet.Flow, p *packet.Packet)
+	Shield(now time.Duration)
 }
 
 // class is the state of one class.
@@ -46,42 +49,6 @@ type class struct {
 	chargesDrops bool
 	debt         debt
 	meter        meter
-}
-
-func (c *class) init(config Class, link *link, pool *packet.Pool, download bool) {
-	*c = class{
-		Class: config, pool: pool, link: link, drop: c.dropped, meter: newMeter(), ready: shaper.Never,
-		reserved: shaper.NewLeak(config.Rate, config.Burst), borrows: !config.Ceil.IsZero(),
-		chargesDrops: download && config.Fair,
-	}
-	hasBurst := config.Burst != shaper.Size{}
-	c.constant = !c.borrows && !hasBurst
-	fastest := config.Rate
-	if c.borrows {
-		fastest, c.ceiling = config.Ceil, shaper.NewLeak(config.Ceil, config.Burst)
-	}
-	c.piece = fastest.Over(shaper.Quantum)
-	if config.Police != nil {
-		c.police = newPolice(config.Police)
-	}
-	if config.Calls {
-		c.calls = shaper.NewCalls(pool, shaper.CallsConfig{
-			Capacity: config.Bucket, Overflow: config.Overflow, Admission: link.admission,
-			Rate: shaper.BitsPerSecond(link.onWire(fastest, config.CeilOnWire || config.RateOnWire && !c.borrows)),
-		}, c.drop)
-		c.queue = c.calls
-		return
-	}
-	if !config.Fair && config.PerHost == nil {
-		c.fifo = shaper.NewFIFO(pool, config.Bucket, config.Overflow, c.drop)
-		c.queue = c.fifo
-		return
-	}
-	c.hosts = shaper.NewHosts(pool, shaper.HostsConfig{
-		Capacity: config.Bucket, Fair: config.Fair, PerHost: config.PerHost, Overflow: config.Overflow,
-		Rate: fastest, Piece: c.piece, ChargeDrops: c.chargesDrops,
-	}, c.drop)
-	c.queue = c.hosts
 }
 
 // push polices a packet and queues what passes.

@@ -18,23 +18,23 @@ const (
 type link struct {
 	leak      shaper.Leak
 	overhead  shaper.Overhead
-	admission *shaper.Admission
+	admission shaper.Admission
 	gentle    time.Duration // the next departure while catching up
 	// overdraft is how far constant-rate classes may run the clock ahead.
 	overdraft time.Duration
 }
 
-func linkOf(config Config) link {
-	l := link{leak: shaper.NewLeak(config.Rate, shaper.Size{}), overhead: config.Overhead}
+func (l *link) tune(now time.Duration, config Config) {
+	l.leak.Set(now, config.Rate, shaper.Size{})
+	l.overhead, l.gentle = config.Overhead, min(l.gentle, max(now, l.leak.Ideal()))
 	// Calls may have all that is not reserved for others.
 	forCalls := config.Rate.PerSecond()
-	for _, class := range config.Classes {
-		if !class.Calls {
+	for i := range config.Classes {
+		if class := &config.Classes[i]; !class.Calls {
 			forCalls -= l.onWire(class.Rate, class.RateOnWire)
 		}
 	}
-	l.admission = shaper.NewAdmission(shaper.BitsPerSecond(max(0, forCalls)), config.Overhead)
-	return l
+	l.admission.Set(shaper.BitsPerSecond(max(0, forCalls)), config.Overhead)
 }
 
 // onWire returns the bits a second that a class's rate takes of the link, in full packets.

@@ -17,7 +17,7 @@ const lookCost, lookSavings = 200 * time.Nanosecond, 100 * time.Millisecond
 // key in the old class. They count as received by the new class only. Move
 // returns how many there were.
 func (s *Scheduler) Move(now time.Duration, stream packet.Tag, from int, oldFlow *packet.Flow, to int, flow *packet.Flow) (packets int) {
-	old := &s.classes[from]
+	old := s.classes[from]
 	if old.ready == shaper.Never || s.movesPaid > now+lookSavings {
 		return 0
 	}
@@ -29,7 +29,7 @@ func (s *Scheduler) Move(now time.Duration, stream packet.Tag, from int, oldFlow
 		old.meter.Received = old.meter.Received.Minus(shaper.LoadOf(p))
 		packets += p.Segments()
 		p.Tag.Stream = stream.Stream
-		s.push(now, &s.classes[to], flow, p)
+		s.push(now, s.classes[to], flow, p)
 	}
 	return packets
 }

@@ -92,8 +92,8 @@ func TestFullTableLetsNobodyEscapeAndAnIdleHostCostsLittle(t *testing.T) {
 		l.runUntil(l.now + time.Microsecond)
 		l.sent[0] = l.sent[0][:0]
 	}
-	if each := (heapBytes() - before) / shaper.MaxHosts; each > 200 || l.Stats(0).Hosts != shaper.MaxHosts {
-		t.Errorf("%d hosts of %.0f bytes each", l.Stats(0).Hosts, each)
+	if each := (heapBytes() - before) / shaper.MaxHosts; each > 200 || l.Stats(0).Hosts.Entries != shaper.MaxHosts {
+		t.Errorf("%d hosts of %.0f bytes each", l.Stats(0).Hosts.Entries, each)
 	}
 	start := l.now
 	for newcomer := range uint32(3) {
@@ -104,7 +104,7 @@ func TestFullTableLetsNobodyEscapeAndAnIdleHostCostsLittle(t *testing.T) {
 	for range shaper.MaxHosts / 100 {
 		l.Age(l.now)
 	}
-	if hosts := l.Stats(0).Hosts; hosts != 0 {
+	if hosts := l.Stats(0).Hosts.Entries; hosts != 0 {
 		t.Errorf("%d idle hosts are remembered", hosts)
 	}
 }

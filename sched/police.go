@@ -91,6 +91,9 @@ type police interface {
 }
 
 func newPolice(config *Police) police {
+	if config == nil {
+		return nil
+	}
 	shared := sharedPolice{config.newPolicer()}
 	if config.Per == PerClass {
 		return shared

@@ -30,11 +30,12 @@ const (
 
 // Scheduler shapes one direction of a link. It is not safe for concurrent use.
 type Scheduler struct {
-	classes []class
+	pool    *packet.Pool
+	classes []*class
 	// backlogged lists the classes that hold packets, in order of service.
 	backlogged []*class
-	withHosts  []*class
-	aged       int // the one of withHosts that was swept last
+	aged       int // the class that was swept last
+	onDrop     func(*packet.Packet)
 	link       link
 	// bursts is the link time that the classes' saved credit can take at once.
 	bursts time.Duration
@@ -51,20 +52,8 @@ type Scheduler struct {
 // New returns a scheduler with empty buckets, which cuts and releases packets
 // through the pool. No rate may be zero.
 func New(config Config, pool *packet.Pool) *Scheduler {
-	s := &Scheduler{
-		classes:    make([]class, len(config.Classes)),
-		backlogged: make([]*class, 0, len(config.Classes)),
-		link:       linkOf(config),
-	}
-	for i, described := range config.Classes {
-		c := &s.classes[i]
-		c.init(described, &s.link, pool, config.Download)
-		c.rank = c.Priority*len(config.Classes) + i
-		s.bursts += config.Rate.Time(shaper.Load{Bytes: c.Burst.Bytes + shaper.Bytes(c.Burst.Packets)*shaper.FullPacket})
-		if c.hosts != nil {
-			s.withHosts = append(s.withHosts, c)
-		}
-	}
+	s := &Scheduler{pool: pool}
+	s.Reload(0, config, nil)
 	return s
 }
 
@@ -73,27 +62,43 @@ func (s *Scheduler) SetPace(pace Pace) {
 	if s.pace = max(s.pace, pace); s.pace == Shaped {
 		return
 	}
-	for _, c := range s.withHosts {
-		c.hosts.Lift()
+	for _, c := range s.classes {
+		if c.hosts != nil {
+			c.hosts.Lift()
+		}
 	}
 }
 
 // Stats returns the statistics of the class with that index in the configuration.
 func (s *Scheduler) Stats(class int) Stats {
-	c := &s.classes[class]
+	c := s.classes[class]
 	stats := c.meter.read()
 	if c.hosts != nil {
-		stats.Marked, stats.Hosts = c.hosts.Marked(), c.hosts.Len()
+		stats.Marked += c.hosts.Marked()
+		stats.Hosts, stats.Queues = c.hosts.Tables()
+	}
+	if c.calls != nil {
+		stats.Calls, stats.Queues = c.calls.Count(), c.calls.Table()
+	}
+	if keyed, ok := c.police.(*keyedPolice); ok {
+		stats.Policers = keyed.keys.Use()
 	}
 	return stats
 }
 
-// Age forgets some idle hosts. New hosts do the same, so this only keeps their
-// count current.
+// Age forgets some idle hosts and flows. New ones do the same, so this only
+// keeps their counts current.
 func (s *Scheduler) Age(now time.Duration) {
-	if len(s.withHosts) > 0 {
-		s.aged = (s.aged + 1) % len(s.withHosts)
-		s.withHosts[s.aged].hosts.Age(now, sweepHosts)
+	s.aged = (s.aged + 1) % len(s.classes)
+	c := s.classes[s.aged]
+	if c.hosts != nil {
+		c.hosts.Age(now, sweepHosts)
+	}
+	if c.calls != nil {
+		c.calls.Age(now, sweepHosts)
+	}
+	if keyed, ok := c.police.(*keyedPolice); ok {
+		keyed.keys.Sweep(now, sweepHosts)
 	}
 }
 
@@ -103,13 +108,14 @@ func (s *Scheduler) Empty() bool { return len(s.backlogged) == 0 }
 // Enqueue gives a class a parsed packet of the given flow, and takes ownership of it.
 func (s *Scheduler) Enqueue(now time.Duration, class int, flow *packet.Flow, p *packet.Packet) {
 	p.Arrived = now
-	s.push(now, &s.classes[class], flow, p)
+	s.push(now, s.classes[class], flow, p)
 }
 
 // OnDrop sets a function that sees each packet as it is dropped.
 func (s *Scheduler) OnDrop(see func(*packet.Packet)) {
-	for i := range s.classes {
-		s.classes[i].onDrop = see
+	s.onDrop = see
+	for _, c := range s.classes {
+		c.onDrop = see
 	}
 }
 

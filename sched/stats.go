@@ -5,6 +5,7 @@ import (
 
 	"github.com/HdrHistogram/hdrhistogram-go"
 
+	"github.com/weir-shaper/weir/packet/table"
 	"github.com/weir-shaper/weir/shaper"
 )
 
@@ -18,11 +19,14 @@ type Stats struct {
 	Marked int64
 	// Underruns is how often a bucket with a prefill ran dry before more came.
 	Underruns int64
-	// Hosts is how many hosts the class remembers.
-	Hosts int
+	// The tables of the class: of hosts, of flows with a queue of their own, and
+	// of policers. One that it does not have is zero.
+	Hosts, Queues, Policers table.Use
+	Calls                   shaper.CallCount
 	// Forfeited is the caller's lateness that was too long to repay.
 	Forfeited time.Duration
 	Delay     Delay
+	Delays    Histogram
 }
 
 // Delay sums up how long the sent packets waited. Percentiles are within 1%.
@@ -43,6 +47,7 @@ func newMeter() meter {
 
 func (m *meter) countSent(load shaper.Load, delay time.Duration) {
 	m.Sent = m.Sent.Plus(load)
+	m.Delays.Add(delay, load.Packets)
 	m.Delay.Max = max(m.Delay.Max, delay)
 	// The value is in range, so this cannot fail.
 	_ = m.microseconds.RecordValues(min(max(delay, 0), longestCountedDelay).Microseconds(), load.Packets)

@@ -34,6 +34,11 @@ func NewAdmission(capacity Rate, overhead Overhead) *Admission {
 	return &Admission{capacity: capacity, overhead: overhead}
 }
 
+// Set changes the capacity. Flows keep their seniority.
+func (a *Admission) Set(capacity Rate, overhead Overhead) {
+	a.capacity, a.overhead = capacity, overhead
+}
+
 // demand measures a flow's rate on the wire.
 type demand struct {
 	began, lastSeen time.Duration
@@ -63,7 +68,8 @@ func (a *Admission) review(now time.Duration) {
 	a.reviewed = now
 	fade, left, kept := math.Exp(-float64(elapsed)/float64(rateMemory)), a.capacity.PerSecond(), a.flows[:0]
 	for _, f := range a.flows {
-		f.of.queue.left = f.of.queue.capacity
+		q := f.of.queue
+		q.left, q.counted = q.config.Rate.PerSecond(), CallCount{}
 	}
 	for _, f := range a.flows {
 		d, q := &f.of.demand, f.of.queue
@@ -83,7 +89,10 @@ func (a *Admission) review(now time.Duration) {
 		if fits {
 			left, q.left = left-rate, q.left-rate
 		}
-		q.setAdmitted(f, fits && now-d.began >= probation && d.packets >= probationPackets)
+		proven := now-d.began >= probation && d.packets >= probationPackets
+		if q.setAdmitted(f, fits && proven); proven && silence <= strangerSilence {
+			q.counted.add(fits)
+		}
 	}
 	a.flows = kept
 }

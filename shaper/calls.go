@@ -36,7 +36,21 @@ type Calls struct {
 	frames           frames
 	waiting          Load
 	since            time.Duration
-	capacity, left   float64 // bits a second; the second is the admission's
+	shield           shield
+	// The admission keeps these two.
+	left    float64 // bits a second
+	counted CallCount
+}
+
+// CallCount is how many flows that are sending have been admitted, and how many do not fit.
+type CallCount struct{ Admitted, Refused int }
+
+func (c *CallCount) add(admitted bool) {
+	if admitted {
+		c.Admitted++
+	} else {
+		c.Refused++
+	}
 }
 
 type callState struct {
@@ -77,7 +91,7 @@ func (t *tier) remove(f *turn[callState]) {
 func NewCalls(pool *packet.Pool, config CallsConfig, drop Drop) *Calls {
 	return &Calls{
 		config: config, pool: pool, drop: drop, since: Never,
-		flows: table.New[packet.Flow, turn[callState]](MaxCalls), capacity: config.Rate.PerSecond(),
+		flows: table.New[packet.Flow, turn[callState]](MaxCalls),
 	}
 }
 
@@ -87,6 +101,18 @@ func (q *Calls) Ready() time.Duration {
 		return Never
 	}
 	return q.since
+}
+
+// Count returns the admission's latest count.
+func (q *Calls) Count() CallCount { return q.counted }
+
+// Table returns the use of the table of flows.
+func (q *Calls) Table() table.Use { return q.flows.Use() }
+
+// Age looks at n flows and forgets the idle ones, which keeps the counts current.
+func (q *Calls) Age(now time.Duration, n int) {
+	q.config.Admission.review(now)
+	q.flows.Sweep(now, n)
 }
 
 // HasAdmitted reports whether the next packet is an admitted flow's.
@@ -114,7 +140,16 @@ func (q *Calls) Push(now time.Duration, key *packet.Flow, p *packet.Packet) {
 	if q.waiting.Packets == 0 {
 		q.since = now
 	}
-	f := q.measure(now, key, p)
+	f := q.find(now, key)
+	f.of.demand.add(now, q.config.Admission.overhead.LoadOf(p))
+	if q.config.Capacity.overfull(q.waiting.Plus(LoadOf(p))) && q.shields(f, q.others.longest, q.admitted.longest) {
+		if q.shield.letsIn(q.waiting, f.of.admitted || f.of.packets.Empty()) {
+			q.add(f, p)
+		} else {
+			q.drop(p, Overflowed)
+		}
+		return
+	}
 	for q.config.Capacity.overfull(q.waiting.Plus(LoadOf(p))) && q.pushOutFor(f, p) {
 		continue
 	}
@@ -125,9 +160,12 @@ func (q *Calls) Push(now time.Duration, key *packet.Flow, p *packet.Packet) {
 	} else {
 		p = KeepSegments(q.pool, p, q.config.Capacity.admits(q.waiting, p), q.drop, Overflowed)
 	}
-	if p == nil {
-		return
+	if p != nil {
+		q.add(f, p)
 	}
+}
+
+func (q *Calls) add(f *turn[callState], p *packet.Packet) {
 	f.of.push(p)
 	q.waiting = q.waiting.Plus(LoadOf(p))
 	if f.next == nil {
@@ -136,8 +174,7 @@ func (q *Calls) Push(now time.Duration, key *packet.Flow, p *packet.Packet) {
 	q.tierOf(f).noteLength(f)
 }
 
-// measure returns the packet's flow, with the packet counted towards its rate.
-func (q *Calls) measure(now time.Duration, key *packet.Flow, p *packet.Packet) *turn[callState] {
+func (q *Calls) find(now time.Duration, key *packet.Flow) *turn[callState] {
 	admission := q.config.Admission
 	admission.review(now)
 	entry, fresh := q.flows.Get(now, key)
@@ -147,11 +184,10 @@ func (q *Calls) measure(now time.Duration, key *packet.Flow, p *packet.Packet) *
 	f := &entry.Value
 	if fresh {
 		entry.Expires = Never // until the admission lets go of it
-		f.of = callState{queue: q, expires: &entry.Expires, demand: demand{began: now}}
+		f.of = callState{queue: q, expires: &entry.Expires, demand: demand{began: now, lastSeen: now}}
 		f.deficit = callQuantum
 		admission.flows = append(admission.flows, f)
 	}
-	f.of.demand.add(now, admission.overhead.LoadOf(p))
 	return f
 }
 
@@ -210,6 +246,6 @@ func (q *Calls) Withdraw(now time.Duration, key *packet.Flow, stream packet.Tag,
 	}
 	f := &entry.Value
 	work = int(f.of.waiting.Packets)
-	q.took(f, f.of.withdraw(stream, to))
+	q.took(f, f.of.remove(belongingTo(stream), to.Push))
 	return work
 }

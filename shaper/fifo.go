@@ -19,6 +19,7 @@ type FIFO struct {
 	leaving *packet.Packet // ahead of the line, and taking no room in it
 	since   time.Duration
 	frames  frames
+	shield  shield
 }
 
 // NewFIFO returns an empty bucket, which cuts super-packets through the pool.
@@ -32,10 +33,11 @@ func (f *FIFO) Ready() time.Duration { return f.since }
 // Push takes ownership of a packet that arrives now. It does not look at the flow.
 func (f *FIFO) Push(now time.Duration, _ *packet.Flow, p *packet.Packet) {
 	f.since = min(f.since, now)
-	switch f.overflow {
-	case DropNewest:
+	shielded := f.shield.covers(&f.line)
+	switch {
+	case f.overflow == DropNewest || shielded:
 		p = KeepSegments(f.pool, p, f.capacity.admits(f.line.waiting, p), f.drop, Overflowed)
-	case DropFrame:
+	case f.overflow == DropFrame:
 		p, _ = f.frames.of(p.Tag).fit(&f.line, f.capacity, f.line.waiting, f.pool, p, f.drop)
 	}
 	if p == nil {
@@ -43,7 +45,7 @@ func (f *FIFO) Push(now time.Duration, _ *packet.Flow, p *packet.Packet) {
 		return
 	}
 	f.line.push(p)
-	for f.capacity.overfull(f.line.waiting) {
+	for !shielded && f.capacity.overfull(f.line.waiting) {
 		f.drop(f.line.pop(f.pool, f.capacity.excess(f.line.waiting, f.line.packets.Head())), Overflowed)
 	}
 }
@@ -75,16 +77,35 @@ func (f *FIFO) Pop(_ time.Duration, piece Size) (p *packet.Packet) {
 
 // Withdraw moves the packets that may belong to a stream to another queue, in
 // order, and returns about how many packets it had to look at.
-func (f *FIFO) Withdraw(_ time.Duration, _ *packet.Flow, stream packet.Tag, to *packet.Queue) (work int) {
-	if f.leaving != nil && f.leaving.Tag.MayBelongTo(stream) {
+func (f *FIFO) Withdraw(now time.Duration, _ *packet.Flow, stream packet.Tag, to *packet.Queue) (work int) {
+	work = int(f.line.waiting.Packets)
+	f.Sift(now, belongingTo(stream), to)
+	return work
+}
+
+// Sift moves the packets that are wanted to another queue, in order.
+func (f *FIFO) Sift(_ time.Duration, wanted func(*packet.Packet) bool, to *packet.Queue) {
+	if f.leaving != nil && wanted(f.leaving) {
 		to.Push(f.leaving)
 		f.leaving = nil
 	}
-	work = int(f.line.waiting.Packets)
-	f.line.withdraw(stream, to)
+	f.line.remove(wanted, to.Push)
 	f.noteEmpty()
-	return work
 }
+
+// Adopt is Push for a packet that has waited elsewhere. It is kept whether or
+// not it fits, and Shield must follow.
+func (f *FIFO) Adopt(now time.Duration, _ *packet.Flow, p *packet.Packet) {
+	f.since = min(f.since, now)
+	f.line.push(p)
+}
+
+// Shield keeps all that waits now from being dropped. Until it has left, a
+// bucket that is full gives up what arrives.
+func (f *FIFO) Shield(now time.Duration) { f.shield = newShield(now, f.line.waiting) }
+
+// Resize changes what the bucket holds, and what it gives up.
+func (f *FIFO) Resize(capacity Size, overflow Overflow) { f.capacity, f.overflow = capacity, overflow }
 
 func (f *FIFO) noteEmpty() {
 	if f.leaving == nil && f.line.packets.Empty() {

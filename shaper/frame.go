@@ -65,7 +65,7 @@ func (f *frame) fit(l *line, capacity Size, used Load, pool *packet.Pool, p *pac
 			evicted = f.evict(l, overflow)
 		}
 		if f.condemned = evicted.Packets == 0; f.condemned && f.bytes > Bytes(p.Length()) {
-			evicted = l.remove(func(t packet.Tag) bool { return t == f.tag }, overflow)
+			evicted = l.remove(func(p *packet.Packet) bool { return p.Tag == f.tag }, overflow)
 		}
 		removed = removed.Plus(evicted)
 	}
@@ -98,5 +98,5 @@ func (f *frame) evict(l *line, drop func(*packet.Packet)) Load {
 	}
 	endRun()
 	isKey := f.bytes > keyFrameRatio*f.average
-	return l.remove(func(t packet.Tag) bool { return earlier(t) && t != oldest && (isKey || t == victim) }, drop)
+	return l.remove(func(p *packet.Packet) bool { return earlier(p.Tag) && p.Tag != oldest && (isKey || p.Tag == victim) }, drop)
 }

@@ -64,6 +64,7 @@ type Hosts struct {
 	quantum int32
 	lifted  bool
 	marked  int64
+	shield  shield
 }
 
 type (
@@ -92,20 +93,30 @@ type flowState struct {
 
 // NewHosts returns an empty queue, which cuts super-packets through the pool.
 func NewHosts(pool *packet.Pool, config HostsConfig, drop Drop) *Hosts {
-	q := &Hosts{config: config, pool: pool, drop: drop, delay: delayTargetFor(config.Rate, config.ChargeDrops)}
-	limit, quantum := maxFairFlows, config.Piece.Bytes
+	q := &Hosts{pool: pool, drop: drop}
+	q.Resize(config)
+	limit := maxFairFlows
+	if config.PerHost != nil {
+		limit = MaxHosts
+	}
+	q.hosts, q.flows = table.New[packet.Address, host](limit), table.New[packet.Flow, flow](limit)
+	q.sharedHost.of.expires, q.sharedFlow.of.expires = new(time.Duration), new(time.Duration)
+	q.sharedHost.of.clock = q.idleClock()
+	return q
+}
+
+// Resize changes rates and sizes. Fair, and what a host is, must stay the same.
+func (q *Hosts) Resize(config HostsConfig) {
+	q.config, q.delay = config, delayTargetFor(config.Rate, config.ChargeDrops)
+	quantum := config.Piece.Bytes
 	if perHost := config.PerHost; perHost != nil {
 		q.leak, q.piece = NewLeak(perHost.Rate, perHost.Burst), perHost.Rate.Over(Quantum)
-		limit, quantum = MaxHosts, min(quantum, q.piece.Bytes)
+		quantum = min(quantum, q.piece.Bytes)
 		if delay := delayTargetFor(perHost.Rate, config.ChargeDrops); delay.target > q.delay.target {
 			q.delay = delay
 		}
 	}
 	q.quantum = int32(min(max(FullPacket, quantum), packet.MaxLength))
-	q.hosts, q.flows = table.New[packet.Address, host](limit), table.New[packet.Flow, flow](limit)
-	q.sharedHost.of.expires, q.sharedFlow.of.expires = new(time.Duration), new(time.Duration)
-	q.sharedHost.of.clock = q.idleClock()
-	return q
 }
 
 func (q *Hosts) idleClock() leakClock { return leakClock{ideal: -q.leak.burst, peak: -q.leak.burst} }
@@ -132,9 +143,15 @@ func (q *Hosts) Marked() int64 { return q.marked }
 // Len returns the number of hosts in the table.
 func (q *Hosts) Len() int { return q.hosts.Len() }
 
-// Age looks at n hosts and forgets the idle ones. New hosts do the same, so
-// this only keeps [Hosts.Len] current.
-func (q *Hosts) Age(now time.Duration, n int) { q.hosts.Sweep(now, n) }
+// Tables returns the use of the tables of hosts and of their flows.
+func (q *Hosts) Tables() (hosts, flows table.Use) { return q.hosts.Use(), q.flows.Use() }
+
+// Age looks at n hosts and flows, and forgets the idle ones. New ones do the
+// same, so this only keeps the counts current.
+func (q *Hosts) Age(now time.Duration, n int) {
+	q.hosts.Sweep(now, n)
+	q.flows.Sweep(now, n)
+}
 
 // take removes segments from the head of a flow.
 func (q *Hosts) take(h *host, f *flow, segments int) *packet.Packet {

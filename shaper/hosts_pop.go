@@ -26,7 +26,7 @@ func (q *Hosts) Pop(now time.Duration, piece Size) *packet.Packet {
 	}
 	h := q.nextHost(now)
 	f := h.of.flows.next(q.quantum)
-	mark := q.config.Fair && !q.lifted && q.controlDelay(now, h, f)
+	mark := q.config.Fair && !q.lifted && !q.shield.covers(&f.of.line) && q.controlDelay(now, h, f)
 	head := f.of.packets.Head()
 	segments := piece.segments(head)
 	if q.config.PerHost != nil && q.leak.burst == 0 && !q.lifted {

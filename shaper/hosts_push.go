@@ -8,11 +8,21 @@ import (
 
 // Push takes ownership of a parsed packet that arrives now.
 func (q *Hosts) Push(now time.Duration, key *packet.Flow, p *packet.Packet) {
+	q.push(now, key, p, true)
+}
+
+func (q *Hosts) push(now time.Duration, key *packet.Flow, p *packet.Packet, limited bool) {
 	h, f, freshHost, freshFlow := q.find(now, key)
 	idle := h.of.waiting.Packets == 0
+	if limited && q.shield.raised && q.wouldPushOutShielded(h, p) {
+		if limited = false; !q.shield.letsIn(q.waiting, f.of.packets.Empty()) {
+			q.drop(p, Overflowed)
+			return
+		}
+	}
 	if perHost := q.config.PerHost; perHost != nil {
 		h.of.leaving = h.of.leaving || idle && h.of.clock.due() <= now
-		if !q.config.Fair && q.config.Overflow != DropOldest {
+		if limited && !q.config.Fair && q.config.Overflow != DropOldest {
 			if p = KeepSegments(q.pool, p, q.room(h, f, p), q.drop, Overflowed); p == nil {
 				return
 			}
@@ -25,7 +35,9 @@ func (q *Hosts) Push(now time.Duration, key *packet.Flow, p *packet.Packet) {
 	*h.of.expires, *f.of.expires = Never, Never
 	q.noteLength(h, f)
 
-	q.shed(now, h, idle)
+	if limited {
+		q.shed(now, h, idle)
+	}
 	switch {
 	case h.of.waiting.Packets == 0:
 		q.settleHost(now, h)

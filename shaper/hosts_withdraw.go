@@ -13,9 +13,7 @@ func (q *Hosts) Withdraw(now time.Duration, key *packet.Flow, stream packet.Tag,
 		return 0
 	}
 	work = int(f.of.waiting.Packets)
-	removed := f.of.withdraw(stream, to)
-	h.of.waiting, q.waiting = h.of.waiting.Minus(removed), q.waiting.Minus(removed)
-	q.settleFlow(now, h, f)
+	q.siftFlow(now, h, f, belongingTo(stream), to)
 	if h.of.waiting.Packets > 0 {
 		return work
 	}
@@ -26,4 +24,10 @@ func (q *Hosts) Withdraw(now time.Duration, key *packet.Flow, stream packet.Tag,
 	}
 	q.settleHost(now, h)
 	return work
+}
+
+func (q *Hosts) siftFlow(now time.Duration, h *host, f *flow, wanted func(*packet.Packet) bool, to *packet.Queue) {
+	removed := f.of.remove(wanted, to.Push)
+	h.of.waiting, q.waiting = h.of.waiting.Minus(removed), q.waiting.Minus(removed)
+	q.settleFlow(now, h, f)
 }

@@ -36,6 +36,22 @@ func NewLeak(rate Rate, burst Size) Leak {
 	return l
 }
 
+// Set changes rate and burst. What the last packet has yet to wait out is
+// converted to the new rate.
+func (l *Leak) Set(now time.Duration, rate Rate, burst Size) {
+	if l.rate.IsZero() {
+		*l = NewLeak(rate, burst)
+	}
+	if l.burst = rate.Time(Load(burst)); rate == l.rate {
+		return
+	}
+	scale := l.rate.bitsInFullPackets() / rate.bitsInFullPackets()
+	convert := func(at time.Duration) time.Duration {
+		return min(at, now) + time.Duration(float64(max(0, at-now))*scale)
+	}
+	l.rate, l.clock = rate, leakClock{ideal: convert(l.clock.ideal), peak: convert(l.clock.peak)}
+}
+
 // Rate returns the leak's rate.
 func (l *Leak) Rate() Rate { return l.rate }
 

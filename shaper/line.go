@@ -21,10 +21,10 @@ func (l *line) pop(pool *packet.Pool, segments int) *packet.Packet {
 
 // remove hands the packets that are wanted to take, in order, and returns their
 // sum. It looks at every packet.
-func (l *line) remove(wanted func(packet.Tag) bool, take func(*packet.Packet)) (removed Load) {
+func (l *line) remove(wanted func(*packet.Packet) bool, take func(*packet.Packet)) (removed Load) {
 	all := l.packets
 	for l.packets = (packet.Queue{}); !all.Empty(); {
-		if p := all.Pop(); wanted(p.Tag) {
+		if p := all.Pop(); wanted(p) {
 			removed = removed.Plus(LoadOf(p))
 			take(p)
 		} else {
@@ -35,6 +35,6 @@ func (l *line) remove(wanted func(packet.Tag) bool, take func(*packet.Packet)) (
 	return removed
 }
 
-func (l *line) withdraw(stream packet.Tag, to *packet.Queue) Load {
-	return l.remove(func(t packet.Tag) bool { return t.MayBelongTo(stream) }, to.Push)
+func belongingTo(stream packet.Tag) func(*packet.Packet) bool {
+	return func(p *packet.Packet) bool { return p.Tag.MayBelongTo(stream) }
 }

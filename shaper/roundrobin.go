@@ -80,6 +80,19 @@ func (r *roundRobin[T]) unlink(t *turn[T]) {
 	t.previous, t.next = nil, nil
 }
 
+// all returns the members in a list of their own, so that they may leave.
+func (r *roundRobin[T]) all() []*turn[T] {
+	members := make([]*turn[T], 0, r.members)
+	for _, first := range []*turn[T]{r.sparse.first, r.bulk.first} {
+		for t := first; t != nil; {
+			if members, t = append(members, t), t.next; t == first {
+				break
+			}
+		}
+	}
+	return members
+}
+
 // anyMember returns nil if there is none.
 func (r *roundRobin[T]) anyMember() *turn[T] { return cmp.Or(r.bulk.first, r.sparse.first) }
 

@@ -64,6 +64,13 @@ func PacketsPerSecond(packets float64) Rate {
 // PerSecond returns the rate in its own unit.
 func (r Rate) PerSecond() float64 { return float64(r.thousandths) / 1000 }
 
+func (r Rate) bitsInFullPackets() float64 {
+	if r.inPackets {
+		return r.PerSecond() * 8 * float64(FullPacket)
+	}
+	return r.PerSecond()
+}
+
 // InPackets reports whether the rate counts packets rather than bits.
 func (r Rate) InPackets() bool { return r.inPackets }
 

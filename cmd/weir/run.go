@@ -2,17 +2,18 @@ package main
 
 import (
 	"context"
-	"log/slog"
+	"os"
 	"os/signal"
 	"syscall"
 
 	"github.com/weir-shaper/weir/internal/daemon"
+	"github.com/weir-shaper/weir/internal/logging"
 )
 
 type runCommand struct{ configFlags }
 
 func (*runCommand) Help() string {
-	return `Stays in the foreground and logs to standard error. Waits for an interface that is not there yet. On SIGTERM or Ctrl-C it sends what is queued and puts the network back as it was.
+	return `Stays in the foreground and logs to standard error. Waits for an interface that is not there yet. SIGHUP reloads the file. On SIGTERM or Ctrl-C it sends what is queued and puts the network back as it was.
 
 Examples:
 
@@ -23,13 +24,14 @@ Examples:
 }
 
 func (c *runCommand) Run(env environment) error {
-	cfg, err := c.source().LoadForDaemon()
-	if err != nil {
-		return err
-	}
 	// A closed terminal or log pipe must not end the daemon without its clean-up.
-	signal.Ignore(syscall.SIGHUP, syscall.SIGPIPE)
+	signal.Ignore(syscall.SIGPIPE)
+	reload := make(chan os.Signal, 1)
+	signal.Notify(reload, syscall.SIGHUP)
+	defer signal.Stop(reload)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
 	defer stop()
-	return daemon.Run(ctx, cfg, env.socket, slog.New(slog.NewTextHandler(env.stderr, nil)))
+	log, flush := logging.New(env.stderr)
+	defer flush()
+	return daemon.Run(ctx, daemon.Options{Source: c.source(), Socket: env.socket, Reload: reload, Log: log})
 }

@@ -6,13 +6,18 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"os"
 	"runtime"
 	"runtime/debug"
+	"sync"
 	"sync/atomic"
 
 	"github.com/weir-shaper/weir/classify"
 	"github.com/weir-shaper/weir/internal/config"
 	"github.com/weir-shaper/weir/internal/control"
+	"github.com/weir-shaper/weir/internal/diagnose"
+	"github.com/weir-shaper/weir/internal/metrics"
+	"github.com/weir-shaper/weir/internal/service"
 )
 
 // spareProcessors are for the collector and the control socket: each loop keeps
@@ -20,43 +25,72 @@ import (
 const spareProcessors = 2
 
 type daemon struct {
-	way   *wayIn
-	state atomic.Value // control.State
-	log   *slog.Logger
+	way      *wayIn
+	state    atomic.Value // control.State
+	log      *slog.Logger
+	settings settings
+	doctor   *diagnose.Doctor
+}
+
+// Options is what a daemon is started with.
+type Options struct {
+	Source config.Source
+	Socket string // empty for the default
+	// Reload asks for the file to be read again.
+	Reload <-chan os.Signal
+	Log    *slog.Logger
 }
 
 // Run shapes traffic until ctx ends, then sends what is queued and puts the
-// system back as it was. An empty socket path means the default.
-func Run(ctx context.Context, cfg *config.Config, socket string, log *slog.Logger) (err error) {
-	d := &daemon{log: log}
+// system back as it was.
+func Run(ctx context.Context, options Options) error {
+	cfg, err := options.Source.LoadForDaemon()
+	if err != nil {
+		return err
+	}
+	d := &daemon{log: options.Log, doctor: diagnose.New(options.Log), settings: settings{source: options.Source, inForce: cfg}}
+	return d.run(ctx, cfg, options)
+}
+
+func (d *daemon) run(ctx context.Context, cfg *config.Config, options Options) (err error) {
 	d.state.Store(control.Starting)
-	if d.way, err = openWayIn(cfg, log); err != nil {
+	if d.way, err = openWayIn(cfg, d.log); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, d.way.Close()) }()
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), len(d.way.lanes)+spareProcessors))
 
 	var marks *classify.UploadMarks
-	if readsUploadMarks(cfg.Download) {
+	if len(d.way.lanes) > 1 {
 		marks = classify.NewUploadMarks()
 	}
 	for _, lane := range d.way.lanes {
-		if err := lane.start(cfg.Economy, marks, log); err != nil {
+		if err := lane.start(cfg, marks, d.log); err != nil {
 			return err
 		}
 		defer func() { err = errors.Join(err, lane.finish()) }()
 	}
 
+	defer d.settings.close()
+
+	socket := options.Socket
 	if socket == "" {
 		if socket, err = control.DefaultPath(d.way.name); err != nil {
 			return err
 		}
 	}
-	server, err := control.Listen(socket, control.Answers{Status: d.status, Flows: d.flows})
+	server, err := control.Listen(socket, control.Answers{Status: d.status, Flows: d.flows, Reload: d.reload, Confirm: d.confirm})
 	if err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()
+	if cfg.Metrics != "" {
+		exporter, err := metrics.Listen(cfg.Metrics, d.status, d.log)
+		if err != nil {
+			return err
+		}
+		defer exporter.Close()
+	}
 
 	debug.FreeOSMemory() // the garbage of starting, while no packet can be held up by that
 	if err := d.way.Start(); err != nil {
@@ -64,8 +98,25 @@ func Run(ctx context.Context, cfg *config.Config, socket string, log *slog.Logge
 	}
 	d.state.Store(control.Shaping)
 	d.announce(socket)
-	<-ctx.Done()
+	d.serve(ctx, options.Reload)
 	return d.stop()
+}
+
+// serve does the work beside the loops until ctx ends.
+func (d *daemon) serve(ctx context.Context, reload <-chan os.Signal) {
+	var chores sync.WaitGroup
+	defer chores.Wait()
+	service.Ready(d.way.summary())
+	chores.Go(func() { service.Watch(ctx, d.alive) })
+	chores.Go(func() { d.review(ctx) })
+	for {
+		select {
+		case <-ctx.Done():
+			return
+		case <-reload:
+			_, _ = d.reload(0) // it logs the outcome
+		}
+	}
 }
 
 func (d *daemon) announce(socket string) {

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync/atomic"
+	"time"
 
 	"github.com/weir-shaper/weir/classify"
 	"github.com/weir-shaper/weir/internal/config"
+	"github.com/weir-shaper/weir/internal/control"
 	"github.com/weir-shaper/weir/internal/engine"
 	"github.com/weir-shaper/weir/internal/loop"
 	"github.com/weir-shaper/weir/internal/nat"
@@ -22,8 +25,8 @@ type device interface {
 // lane is one direction: a device, and the loop that serves it.
 type lane struct {
 	download bool
-	// link is nil for an upload that is only read for its marks.
-	link   *config.Link
+	// shaped is false for an upload that is only read for its marks.
+	shaped bool
 	device device
 	beat   func()
 	// closeGate, where there is one, lets traffic go round the device if none is in it.
@@ -33,14 +36,25 @@ type lane struct {
 	bell     loop.Bell
 	resolver *nat.Resolver
 	loop     *loop.Loop
+	blank    control.Link // its status before counting; guarded by the settings
+	started  time.Duration
+	beaten   atomic.Bool // since the service manager was last told
 }
 
-func (l *lane) start(economy bool, marks *classify.UploadMarks, log *slog.Logger) (err error) {
+// linkIn returns the lane's part of a configuration.
+func (l *lane) linkIn(cfg *config.Config) *config.Link {
+	if l.download {
+		return cfg.Download
+	}
+	return cmp.Or(cfg.Upload, engine.Unshaped)
+}
+
+func (l *lane) start(cfg *config.Config, marks *classify.UploadMarks, log *slog.Logger) (err error) {
 	if l.bell, err = loop.NewBell(); err != nil {
 		return err
 	}
 	options := classify.Options{Download: l.download, UploadMarks: marks}
-	if l.behindNAT && l.link != nil {
+	if l.behindNAT && l.shaped {
 		if l.resolver, err = nat.Start(l.bell, log); err != nil {
 			return errors.Join(err, l.bell.Close())
 		}
@@ -50,7 +64,12 @@ func (l *lane) start(economy bool, marks *classify.UploadMarks, log *slog.Logger
 	if l.download {
 		name = "weir-download"
 	}
-	l.loop = loop.Start(engine.New(cmp.Or(l.link, engine.Unshaped), options), l.device, loop.Options{Name: name, Economy: economy, Bell: l.bell, Beat: l.beat})
+	l.started, l.blank = loop.Now(), engine.NewStatus(l.linkIn(cfg))
+	l.loop = loop.Start(engine.New(l.linkIn(cfg), options), l.device, loop.Options{Name: name, Economy: cfg.Economy, Bell: l.bell, Beat: func() {
+		l.beat()
+		l.beaten.Store(true)
+	}})
+
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weir-shaper/weir/internal/control"
 	"github.com/weir-shaper/weir/internal/loop"
+	"github.com/weir-shaper/weir/internal/service"
 	"github.com/weir-shaper/weir/sched"
 )
 
@@ -21,6 +22,8 @@ const (
 // stop empties the buckets before traffic goes round them, which keeps its order.
 func (d *daemon) stop() error {
 	d.state.Store(control.Stopping)
+	d.settings.close()
+	service.Stopping()
 	var draining sync.WaitGroup
 	for _, lane := range d.way.lanes {
 		draining.Go(lane.drain)

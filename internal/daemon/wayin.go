@@ -26,6 +26,9 @@ type wayIn struct {
 	lanes []*lane
 }
 
+// summary is one line for the service manager.
+func (w *wayIn) summary() string { return "on " + w.name }
+
 func openWayIn(cfg *config.Config, log *slog.Logger) (*wayIn, error) {
 	if cfg.Interface != "" {
 		return openInterface(cfg, log)
@@ -35,7 +38,7 @@ func openWayIn(cfg *config.Config, log *slog.Logger) (*wayIn, error) {
 		return nil, err
 	}
 	guarded := &guardedRoutes{Steering: routes, log: log}
-	upload := &lane{link: cfg.Upload, device: routes.Device(), beat: guarded.beat}
+	upload := &lane{shaped: true, device: routes.Device(), beat: guarded.beat}
 	return &wayIn{guarded, routes.Device().Name(), []*lane{upload}}, nil
 }
 
@@ -55,7 +58,7 @@ func openInterface(cfg *config.Config, log *slog.Logger) (*wayIn, error) {
 	add := func(port *attach.Port, link *config.Link, download bool) {
 		if port != nil {
 			way.lanes = append(way.lanes, &lane{
-				download: download, link: link, device: port, beat: port.Renew, closeGate: port.CloseGate, behindNAT: true,
+				download: download, shaped: link != nil, device: port, beat: port.Renew, closeGate: port.CloseGate, behindNAT: true,
 			})
 		}
 	}

@@ -3,6 +3,7 @@
 package engine
 
 import (
+	"reflect"
 	"time"
 
 	"github.com/weir-shaper/weir/classify"
@@ -16,6 +17,7 @@ import (
 type Engine struct {
 	// Pool is where packets come from, and go once they have been sent.
 	Pool       packet.Pool
+	Link       *config.Link
 	Classifier *classify.Classifier
 	Scheduler  *sched.Scheduler
 
@@ -27,7 +29,8 @@ const UnshapedClass = "(unshaped)"
 
 // Unshaped is the link for traffic that is only watched. Every packet is due at once.
 var Unshaped = &config.Link{
-	Rules: [][]classify.Rule{nil},
+	Rules:   [][]classify.Rule{nil},
+	Builtin: []bool{true},
 	Schedule: sched.Config{
 		Rate:    shaper.BitsPerSecond(shaper.MaxPerSecond),
 		Classes: []sched.Class{{Name: UnshapedClass, Rate: shaper.BitsPerSecond(shaper.MaxPerSecond), Bucket: shaper.Size{Packets: 1 << 16}}},
@@ -36,7 +39,7 @@ var Unshaped = &config.Link{
 
 // New returns an engine with empty buckets.
 func New(link *config.Link, options classify.Options) *Engine {
-	e := &Engine{Classifier: classify.New(link.Rules, options)}
+	e := &Engine{Link: link, Classifier: classify.New(link.Rules, options)}
 	e.Scheduler = sched.New(link.Schedule, &e.Pool)
 	e.Scheduler.OnDrop(func(p *packet.Packet) { e.Classifier.Served(p, 0, true) })
 	if link == Unshaped {
@@ -56,6 +59,24 @@ func (e *Engine) Enqueue(now time.Duration, p *packet.Packet) {
 		}
 		e.Scheduler.Enqueue(now, v.Class, &v.Flow, p)
 	}
+}
+
+// Reload changes to another link's classes. Waiting packets go where the new
+// rules would put them, and none is lost. With a large backlog that takes a
+// while, and alive is called meanwhile.
+func (e *Engine) Reload(now time.Duration, link *config.Link, alive func()) {
+	const packetsBetweenCalls = 1 << 12
+	if !reflect.DeepEqual(link.Rules, e.Link.Rules) {
+		e.Classifier.SetRules(link.Rules)
+	}
+	seen := 0
+	e.Link = link
+	e.Scheduler.Reload(now, link.Schedule, func(p *packet.Packet, flow *packet.Flow) int {
+		if seen++; seen%packetsBetweenCalls == 0 {
+			alive()
+		}
+		return e.Classifier.Reclassify(now, p, flow)
+	})
 }
 
 // Age forgets some idle flows and hosts.

@@ -5,8 +5,6 @@ package loop
 
 import (
 	"runtime"
-	"sync"
-	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -14,6 +12,7 @@ import (
 
 	"github.com/weir-shaper/weir/internal/engine"
 	"github.com/weir-shaper/weir/packet"
+	"github.com/weir-shaper/weir/sched"
 	"github.com/weir-shaper/weir/shaper"
 )
 
@@ -54,6 +53,11 @@ type Options struct {
 type State struct {
 	Engine      *engine.Engine
 	WriteErrors int64
+	Economy     bool // never spin
+	// Rested is the time spent in sleeps and spins.
+	Rested time.Duration
+	// Lateness is how long after its time the timer ended a sleep.
+	Lateness sched.Histogram
 	// WhenEmpty, if set, is called whenever neither device nor engine holds a packet.
 	WhenEmpty func()
 }
@@ -75,19 +79,19 @@ type Loop struct {
 	spinFrom  time.Duration
 	finishing bool
 
-	callers sync.Mutex // one at a time; never taken by the loop
-	call    atomic.Pointer[func()]
-	done    chan struct{}
+	visits visits
+	done   chan struct{}
 }
 
 // Start runs a loop until [Loop.Finish]. It returns after the first beat.
 func Start(e *engine.Engine, device Device, options Options) *Loop {
 	l := &Loop{
-		state:   State{Engine: e},
+		state:   State{Engine: e, Economy: options.Economy},
 		device:  device,
 		options: options,
 		timer:   timer{bell: options.Bell},
 		spinner: spinner{lead: longestLead / 2},
+		visits:  visits{returned: make(chan struct{}, 1)},
 		done:    make(chan struct{}),
 	}
 	started := make(chan struct{})
@@ -106,21 +110,6 @@ func Start(e *engine.Engine, device Device, options Options) *Loop {
 	return l
 }
 
-// Do runs f on the loop's thread between two packets, and waits for it. It
-// should take microseconds.
-func (l *Loop) Do(f func(*State)) {
-	l.callers.Lock()
-	defer l.callers.Unlock()
-	returned := make(chan struct{})
-	call := func() {
-		f(&l.state)
-		close(returned)
-	}
-	l.call.Store(&call)
-	l.options.Bell.Ring()
-	<-returned
-}
-
 // Finish ends the loop once the device and the buckets are empty. No call of Do
 // may follow.
 func (l *Loop) Finish() {
@@ -132,9 +121,8 @@ func (l *Loop) Finish() {
 func (l *Loop) run() {
 	e := l.state.Engine
 	for {
-		if call := l.call.Load(); call != nil {
-			l.call.Store(nil)
-			(*call)()
+		if l.visits.waiting.Load() {
+			l.admitVisitor()
 		}
 		now := Now()
 		p, wakeAt := l.depart(now)

@@ -19,7 +19,7 @@ const (
 // nextExact returns the next departure whose time matters, and how long before
 // it to start spinning; zero for no spin.
 func (l *Loop) nextExact(now time.Duration) (at, lead time.Duration) {
-	if !l.options.Economy {
+	if !l.state.Economy {
 		lead = l.spinner.allowance(now)
 	}
 	return l.state.Engine.Scheduler.NextExact(), lead
@@ -35,6 +35,7 @@ func (l *Loop) depart(now time.Duration) (*packet.Packet, time.Duration) {
 	// All work is done before the spin, so that only the write follows it.
 	p, wakeAt := l.state.Engine.Dequeue(at)
 	l.spinner.spent(now, at-now)
+	l.state.Rested += at - now
 	if p != nil && l.spinFrom != 0 && at-now > lead/4 {
 		now = l.rehearse(p, now, at)
 	}
@@ -84,7 +85,11 @@ func (l *Loop) sleep(wakeAt time.Duration, descriptor int) {
 	}
 	idle := wakeAt == shaper.Never && now-l.lastPacket > tick
 	expired := l.timer.sleep(until-now, descriptor, idle)
-	l.priority.slept += Now() - now
+	woke := Now()
+	l.priority.slept += woke - now
+	if l.state.Rested += woke - now; expired && wakeAt != shaper.Never {
+		l.state.Lateness.Add(woke-until, 1)
+	}
 	if expired && toSpin {
 		l.spinFrom = until
 	}

@@ -63,6 +63,12 @@ func New[K comparable, V any](limit int) *Table[K, V] {
 // Len returns the number of entries, expired ones included until they are swept.
 func (t *Table[K, V]) Len() int { return int(t.live) }
 
+// Use is how full a table is.
+type Use struct{ Entries, Limit int }
+
+// Use returns [Table.Len] with the limit.
+func (t *Table[K, V]) Use() Use { return Use{int(t.live), int(t.limit)} }
+
 // Find returns the entry for a key, or nil.
 func (t *Table[K, V]) Find(now time.Duration, key *K) *Entry[K, V] {
 	if e := t.lookUp(t.hashOf(key), key); e != nil && e.Expires >= now {
@@ -104,6 +110,9 @@ func (t *Table[K, V]) Take(now time.Duration, key *K) (e *Entry[K, V], fresh boo
 
 // Sweep looks at the next n entries and frees those that have expired.
 func (t *Table[K, V]) Sweep(now time.Duration, n int) {
+	if t.live == 0 {
+		return
+	}
 	for range min(n, int(t.allocated)) {
 		number := t.advance()
 		if expires := t.at(number).Expires; expires < now && expires != vacant {
