@@ -30,6 +30,8 @@ contents:
   - { src: source/packaging/completion/weir.zsh, dst: /usr/share/zsh/site-functions/_weir, packager: rpm }
   - { src: source/LICENSE, dst: /usr/share/doc/weir/copyright }
   - { src: source/examples, dst: /usr/share/doc/weir/examples, type: tree }
-  - { src: source/packaging/monitoring, dst: /usr/share/weir/monitoring, type: tree }
+  - { src: source/packaging/monitoring/alerts.yml, dst: /usr/share/weir/monitoring/alerts.yml }
+  - { src: source/packaging/monitoring/dashboard.json, dst: /usr/share/weir/monitoring/dashboard.json }
+  - { dst: /usr/share/weir/monitoring, type: dir }
   - { dst: /usr/share/weir, type: dir }
   - { dst: /usr/share/doc/weir, type: dir }
