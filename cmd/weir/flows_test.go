@@ -6,28 +6,40 @@ import (
 	"net/netip"
 	"strings"
 	"testing"
+	"time"
 
+	"github.com/weir-shaper/weir/classify"
+	"github.com/weir-shaper/weir/classify/call"
+	"github.com/weir-shaper/weir/internal/config"
 	"github.com/weir-shaper/weir/internal/control"
+	"github.com/weir-shaper/weir/packet"
+	"github.com/weir-shaper/weir/sched"
 )
 
 // serveFlows serves three flows, which their source ports tell apart.
 func serveFlows(t *testing.T) {
 	t.Helper()
-	address := netip.MustParseAddr
+	address := func(text string) packet.Address { return netip.MustParseAddr(text).As16() }
+	near, far, near6 := address("192.0.2.1"), address("203.0.113.9"), address("2001:db8::9")
+	link := &config.Link{
+		Schedule: sched.Config{Classes: []sched.Class{{Name: "voice"}, {Name: "default"}}},
+		Rules:    [][]classify.Rule{{{Calls: []call.Kind{call.Audio}}}, nil},
+	}
 	serveStatus(t, control.Status{Upload: control.Link{Classes: []control.Class{{Name: "voice"}, {Name: "default"}}}},
-		control.Flow{
-			Proto: "tcp", Src: address("192.0.2.1"), SrcPort: 1, Dst: address("203.0.113.9"), DstPort: 443, Direction: control.Upload,
-			Local: address("10.0.0.7"), LocalPort: 77, Packets: 10, Bytes: 9000, IdleUS: 2.5e6, Class: "default", Reason: "no rule fits",
-		},
-		control.Flow{
-			Proto: "udp", Src: address("2001:db8::2"), SrcPort: 2, Dst: address("2001:db8::9"), DstPort: 9, Direction: control.Download,
-			Packets: 30, Bytes: 3000, Class: "voice", Reason: "RTP audio", CallPackets: 27,
-			Call: &control.Call{Arriving: &control.Arriving{LossPercent: 1.5, JitterUS: 800}, Added: control.Added{MeanDelayUS: 20, MaxDelayUS: 1500}},
-		},
-		control.Flow{
-			Proto: "udp", Src: address("192.0.2.1"), SrcPort: 3, Dst: address("203.0.113.9"), DstPort: 9, Direction: control.Upload,
-			Packets: 20, Bytes: 4000, Class: "voice", CallPackets: 9, Call: &control.Call{Added: control.Added{DroppedPackets: 4}},
-		})
+		control.FlowBatch{Link: link, Reports: []classify.FlowReport{{
+			Flow:  packet.Flow{Protocol: packet.TCP, Local: near, LocalPort: 1, Remote: far, RemotePort: 443},
+			Local: address("10.0.0.7"), LocalPort: 77, Packets: 10, Bytes: 9000, Idle: 2500 * time.Millisecond, Class: 1, Rule: -1,
+		}, {
+			Flow:  packet.Flow{Protocol: packet.UDP, Local: near, LocalPort: 3, Remote: far, RemotePort: 9},
+			Local: near, LocalPort: 3, Packets: 20, Bytes: 4000, CallPackets: 9,
+			Call: call.Report{Format: "RTP"}, Service: classify.Service{Dropped: 4},
+		}}},
+		control.FlowBatch{Link: link, Download: true, Reports: []classify.FlowReport{{
+			Flow:  packet.Flow{Protocol: packet.UDP, Local: near6, LocalPort: 9, Remote: address("2001:db8::2"), RemotePort: 2},
+			Local: near6, LocalPort: 9, Packets: 30, Bytes: 3000, CallPackets: 27,
+			Call:    call.Report{Format: "RTP", Audio: true, Measured: true, Loss: 0.015, Jitter: 800 * time.Microsecond},
+			Service: classify.Service{Sent: 100, TotalDelay: 2 * time.Millisecond, MaxDelay: 1500 * time.Microsecond},
+		}}})
 }
 
 func TestFlowsAreFilteredAndSorted(t *testing.T) {

@@ -1,11 +1,11 @@
 package control
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"net"
 	"os"
@@ -21,25 +21,28 @@ func FetchStatus(path string) (Status, error) {
 
 // FetchFlows asks the daemon at path for the flows that a filter selects.
 func FetchFlows(path string, filter FlowFilter) (flows Flows, err error) {
-	err = converse(path, request{Command: flowsCommand}, func(flow *Flow) (more bool) {
-		if flow != nil && filter.Fits(flow) {
-			flows = append(flows, *flow)
-		}
-		return flow != nil
+	err = converse(path, request{Command: flowsCommand}, func(in io.Reader) (err error) {
+		flows, err = readFlows(in, &filter)
+		return err
 	})
 	return flows, err
 }
 
-func ask[Result any](path string, question request) (result Result, err error) {
-	err = converse(path, question, func(only Result) (more bool) {
-		result = only
-		return false
-	})
-	return result, err
+func ask[Result any](path string, question request) (Result, error) {
+	var answer response[Result]
+	err := converse(path, question, func(in io.Reader) error { return json.NewDecoder(in).Decode(&answer) })
+	switch {
+	case err != nil:
+	case answer.BadConfig != nil:
+		err = answer.BadConfig
+	case answer.Error != "":
+		err = errors.New(answer.Error)
+	}
+	return answer.Result, err
 }
 
-// converse sends a request, and hands on results for as long as more are expected.
-func converse[Result any](path string, question request, take func(Result) (more bool)) (err error) {
+// converse sends a request, and has its answer read.
+func converse(path string, question request, read func(io.Reader) error) (err error) {
 	if path == "" {
 		if path, err = findDaemon(defaultDirectory); err != nil {
 			return err
@@ -57,22 +60,10 @@ func converse[Result any](path string, question request, take func(Result) (more
 	if err := json.NewEncoder(patientConn{conn}).Encode(question); err != nil {
 		return unreachable(path, err)
 	}
-	in := json.NewDecoder(bufio.NewReaderSize(patientConn{conn}, streamBufferBytes))
-	for {
-		var answer response[Result]
-		if err := in.Decode(&answer); err != nil {
-			return unreachable(path, err)
-		}
-		if answer.BadConfig != nil {
-			return answer.BadConfig
-		}
-		if answer.Error != "" {
-			return errors.New(answer.Error)
-		}
-		if !take(answer.Result) {
-			return nil
-		}
+	if err := read(patientConn{conn}); err != nil {
+		return unreachable(path, err)
 	}
+	return nil
 }
 
 func dial(path string) (net.Conn, error) {

@@ -7,13 +7,12 @@ import (
 	"github.com/weir-shaper/weir/internal/config"
 )
 
-// A connection carries one JSON request and one JSON response. Flows come one
-// to a response, and a response without a result ends them. The timeout is for
-// each step, so a long list may take longer.
+// A connection carries one JSON request and one JSON response. Flows come as
+// pages instead (listing.go). The timeout is for each step, so a long list may
+// take longer.
 const (
-	maxRequestBytes   = 4096
-	streamBufferBytes = 64 << 10
-	exchangeTimeout   = 5 * time.Second
+	maxRequestBytes = 4096
+	exchangeTimeout = 5 * time.Second
 )
 
 const (

@@ -1,7 +1,6 @@
 package control
 
 import (
-	"bufio"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,15 +9,22 @@ import (
 	"net"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
-// acceptPause keeps a lack of descriptors from becoming a busy loop.
-const acceptPause = 100 * time.Millisecond
+const (
+	// acceptPause keeps a lack of descriptors from becoming a busy loop.
+	acceptPause = 100 * time.Millisecond
+	// maxClients bounds the memory that stalled clients hold. Further ones wait
+	// in the kernel until one of those has timed out.
+	maxClients = 64
+)
 
 // Answers is what a daemon tells its clients. Several goroutines may ask at once.
 type Answers struct {
 	Status func() Status
-	Flows  iter.Seq[Flow]
+	Flows  iter.Seq[FlowBatch]
 	// Reload and Confirm return what they did, in words.
 	Reload  func(revertAfter time.Duration) (string, error)
 	Confirm func() (string, error)
@@ -30,6 +36,7 @@ type Server struct {
 	answers  Answers
 	cancel   context.CancelFunc
 	serving  sync.WaitGroup
+	words    describerCache
 }
 
 // Listen serves at path until Close. It replaces the socket of a killed
@@ -55,10 +62,13 @@ func (s *Server) Close() error {
 }
 
 func (s *Server) accept(ctx context.Context) {
+	var clients errgroup.Group
+	clients.SetLimit(maxClients)
+	defer func() { _ = clients.Wait() }() // a client that has gone cannot be told
 	for {
 		conn, err := s.listener.Accept()
 		if err == nil {
-			s.serving.Go(func() { s.serve(ctx, conn) })
+			clients.Go(func() error { return s.serve(ctx, conn) })
 			continue
 		}
 		select {
@@ -69,44 +79,31 @@ func (s *Server) accept(ctx context.Context) {
 	}
 }
 
-func (s *Server) serve(ctx context.Context, conn net.Conn) {
+func (s *Server) serve(ctx context.Context, conn net.Conn) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	context.AfterFunc(ctx, func() { conn.Close() })
-
-	out := bufio.NewWriterSize(patientConn{conn}, streamBufferBytes)
-	if err := s.answer(conn, json.NewEncoder(out)); err == nil {
-		_ = out.Flush() // a client that has gone cannot be told
-	}
+	return s.answer(patientConn{conn})
 }
 
-func (s *Server) answer(conn net.Conn, out *json.Encoder) error {
+func (s *Server) answer(conn io.ReadWriter) error {
+	out := json.NewEncoder(conn)
 	refuse := func(format string, args ...any) error {
 		return out.Encode(response[any]{Error: fmt.Sprintf(format, args...)})
 	}
 	var question request
-	if err := json.NewDecoder(io.LimitReader(patientConn{conn}, maxRequestBytes)).Decode(&question); err != nil {
+	if err := json.NewDecoder(io.LimitReader(conn, maxRequestBytes)).Decode(&question); err != nil {
 		return refuse("a request is one JSON object of %d bytes at most: %v", maxRequestBytes, err)
 	}
 	switch question.Command {
 	case statusCommand:
 		return out.Encode(response[Status]{Result: s.answers.Status()})
 	case flowsCommand:
-		return s.streamFlows(out)
+		return writeFlows(conn, s.answers.Flows, &s.words)
 	case reloadCommand:
 		return out.Encode(outcome(s.answers.Reload(question.RevertAfter)))
 	case confirmCommand:
 		return out.Encode(outcome(s.answers.Confirm()))
 	}
 	return refuse("the daemon does not know the request %q; restart it, so that it is the same version as this command", question.Command)
-}
-
-func (s *Server) streamFlows(out *json.Encoder) error {
-	next := &response[*Flow]{Result: new(Flow)}
-	for *next.Result = range s.answers.Flows {
-		if err := out.Encode(next); err != nil {
-			return err
-		}
-	}
-	return out.Encode(response[*Flow]{})
 }

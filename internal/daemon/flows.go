@@ -1,35 +1,44 @@
 package daemon
 
 import (
+	"sync"
+
 	"github.com/weir-shaper/weir/classify"
 	"github.com/weir-shaper/weir/internal/control"
 	"github.com/weir-shaper/weir/internal/engine"
 	"github.com/weir-shaper/weir/internal/loop"
 )
 
-// flowBatch is how many flows a loop reports between two packets.
-const flowBatch = 64
+// flowBatch is as many flows as a loop reports between two packets.
+type flowBatch [256]classify.FlowReport
+
+var spareFlowBatches = sync.Pool{New: func() any { return new(flowBatch) }}
 
 // flows yields the live flows of each shaped direction. It holds one batch at
 // a time, and the loops run on meanwhile, so this is no snapshot of one moment.
-func (d *daemon) flows(yield func(control.Flow) bool) {
+func (d *daemon) flows(yield func(control.FlowBatch) bool) {
 	for _, lane := range d.way.lanes {
-		if lane.link != nil && !lane.flows(yield) {
+		if !lane.flows(yield) {
 			return
 		}
 	}
 }
 
-func (l *lane) flows(yield func(control.Flow) bool) bool {
-	describer := engine.NewFlowDescriber(l.link, l.download)
-	var reports [flowBatch]classify.FlowReport
+func (l *lane) flows(yield func(control.FlowBatch) bool) bool {
+	room := spareFlowBatches.Get().(*flowBatch)
+	defer spareFlowBatches.Put(room)
+	batch := control.FlowBatch{Download: l.download}
 	var count, cursor int
+	fill := func(s *loop.State) {
+		count, cursor = s.Engine.Classifier.Report(loop.Now(), cursor, room[:])
+		batch.Link, batch.Reports = s.Engine.Link, room[:count]
+	}
 	for more := true; more; more = cursor != 0 {
-		l.loop.Do(func(s *loop.State) { count, cursor = s.Engine.Classifier.Report(loop.Now(), cursor, reports[:]) })
-		for i := range count {
-			if !yield(describer.Describe(&reports[i])) {
-				return false
-			}
+		if l.loop.Do(fill); batch.Link == engine.Unshaped {
+			break
+		}
+		if count > 0 && !yield(batch) {
+			return false
 		}
 	}
 	return true

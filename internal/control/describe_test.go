@@ -1,4 +1,4 @@
-package engine_test
+package control
 
 import (
 	"encoding/json"
@@ -9,7 +9,6 @@ import (
 	"github.com/weir-shaper/weir/classify"
 	"github.com/weir-shaper/weir/classify/call"
 	"github.com/weir-shaper/weir/internal/config"
-	"github.com/weir-shaper/weir/internal/engine"
 	"github.com/weir-shaper/weir/packet"
 	"github.com/weir-shaper/weir/sched"
 )
@@ -27,7 +26,7 @@ func TestReasonNamesTheRuleOrTheCall(t *testing.T) {
 		"RTP audio, 50 packets/s":        {Call: audio, CallPackets: 9},
 		"rule 2 of class voice: dscp EF; RTP audio, 50 packets/s": {Rule: 1, Call: audio, CallPackets: 9},
 	} {
-		if got := engine.DescribeFlow(voiceAndRest, false, &report).Reason; got != want {
+		if got := NewFlowDescriber(voiceAndRest, false).Describe(&report).Reason; got != want {
 			t.Errorf("got %q, want %q", got, want)
 		}
 	}
@@ -35,7 +34,7 @@ func TestReasonNamesTheRuleOrTheCall(t *testing.T) {
 
 func TestDownloadBehindNATHasTheNamesThatScriptsUse(t *testing.T) {
 	address := func(text string) packet.Address { return netip.MustParseAddr(text).As16() }
-	flow := engine.DescribeFlow(voiceAndRest, true, &classify.FlowReport{
+	flow := NewFlowDescriber(voiceAndRest, true).Describe(&classify.FlowReport{
 		Flow:  packet.Flow{Local: address("192.0.2.1"), LocalPort: 1, Remote: address("203.0.113.2"), RemotePort: 2, Protocol: packet.UDP, HasPorts: true},
 		Local: address("10.0.0.3"), LocalPort: 3, Packets: 10, Bytes: 2000, Idle: time.Millisecond, CallPackets: 9,
 		Call:    call.Report{Format: "RTP", Audio: true, Video: true, PacketsPerSecond: 50, Measured: true, Loss: 0.25, Jitter: 2 * time.Millisecond},
