@@ -53,19 +53,17 @@ func (a *alphabet) shorten(text string, width int) string {
 	return ansi.Truncate(text, width-ansi.StringWidth(tail)-1, "") + a.ellipsis + tail
 }
 
-// steps rounds a fraction up, so that only nothing is drawn as nothing.
-func steps(fraction float64, most int) int { return int(math.Ceil(min(fraction, 1) * float64(most))) }
-
 func (a *alphabet) gauge(fraction float64, width int) string {
-	filled := steps(fraction, width)
+	filled := int(math.Round(min(fraction, 1) * float64(width)))
 	return strings.Repeat(a.full, filled) + strings.Repeat(a.empty, width-filled)
 }
 
-// graph draws one value in each cell, on a scale from zero to top.
+// graph draws one value in each cell, on a scale from zero to top. It rounds
+// up, so that only nothing is drawn as nothing.
 func (a *alphabet) graph(values []float64, top float64) string {
 	cells := make([]rune, len(values))
 	for i, value := range values {
-		cells[i] = a.heights[steps(share(value, top), len(a.heights)-1)]
+		cells[i] = a.heights[int(math.Ceil(share(value, top)*float64(len(a.heights)-1)))]
 	}
 	return string(cells)
 }

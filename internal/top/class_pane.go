@@ -9,8 +9,8 @@ import (
 
 const (
 	gaugeWidth = 5
-	// graphWidth is the least room that class names leave for the history.
-	graphWidth = 10
+	// Long class names leave graphWidth to the history. Below leastGraphWidth it is left out.
+	graphWidth, leastGraphWidth = 12, 5
 )
 
 // graphs lists what the history can show. The least top of each scale keeps
@@ -47,9 +47,9 @@ func delayed(spell func(sample) string) func(*classHistory) string {
 
 func (s *screen) classColumns() []column[*classHistory] {
 	return []column[*classHistory]{
-		{heading: "CLASS", width: 10, grow: true, cell: func(c *classHistory) string { return " " + c.Name }},
+		{heading: "CLASS", width: 11, grow: true, cell: func(c *classHistory) string { return " " + c.Name }},
 		{heading: "BIT/S", width: 5, cell: measured(func(_ *classHistory, now sample) string { return spellNumber(now.bitsPerSecond) })},
-		{heading: "RESERVED", width: 8, from: 56, cell: func(c *classHistory) string { return spellRate(c.Rate) }},
+		{heading: "RESERVED", width: 8, from: 64, cell: func(c *classHistory) string { return spellRate(c.Rate) }},
 		{heading: "USED", width: 4, cell: measured(func(c *classHistory, _ sample) string { return spellPercent(c.reservationUsed()) })},
 		{heading: "CEIL", width: 8, from: 100, cell: func(c *classHistory) string { return spellRate(c.Ceil) }},
 		{heading: "BUCKET", width: gaugeWidth + 6, from: 48, cell: func(c *classHistory) string {
@@ -74,8 +74,10 @@ func (s *screen) classPane(rows int) pane {
 	t := newTable(s, graphWidth, all, s.classColumns())
 	room := min(historyLength, t.spare-2)
 	p := pane{heading: t.heading()}
-	if room >= graphWidth/2 {
-		p.heading += "  " + graphs[s.graphed].name + " HISTORY"
+	if name := graphs[s.graphed].name; room >= len(name+" HISTORY") {
+		p.heading += "  " + name + " HISTORY"
+	} else if room >= leastGraphWidth {
+		p.heading += "  " + name
 	}
 	uploads, downloads := len(s.links[0].classes), len(s.links[1].classes)
 	quotas := shareRows(rows-len(s.links), uploads, downloads)
@@ -84,7 +86,7 @@ func (s *screen) classPane(rows int) pane {
 		p.rows = append(p.rows, strongStyle.Render(link.summary([]string{"upload", "download"}[i], len(shown))))
 		for _, c := range shown {
 			row := t.row(c)
-			if room >= graphWidth/2 {
+			if room >= leastGraphWidth {
 				row += "  " + s.history(c, room)
 			}
 			p.rows = append(p.rows, row)
@@ -134,7 +136,7 @@ func (h linkHistory) summary(direction string, classesShown int) string {
 			rate = spellNumber(bitsPerSecond)
 		}
 	}
-	text := fmt.Sprintf("%-10s %5s of %sbit/s", direction, rate, spellNumber(float64(h.RateBPS)))
+	text := fmt.Sprintf("%-11s %5s of %sbit/s", direction, rate, spellNumber(float64(h.RateBPS)))
 	if classesShown < len(h.classes) {
 		text += fmt.Sprintf(", busiest %d of %d classes", classesShown, len(h.classes))
 	}

@@ -23,6 +23,8 @@ const (
 	// surveyRest is how many times its own length a survey rests afterwards.
 	// That holds its share of the time to 5%, in the daemon too.
 	surveyRest = 19
+	// longestRestPerFlow keeps a stall from passing for the cost of a short list.
+	longestRestPerFlow = time.Millisecond
 	// framesPerSecond is enough for keys to feel prompt.
 	framesPerSecond = 15
 )
@@ -103,7 +105,7 @@ func (f flowsSurveyed) rest(interval time.Duration) time.Duration {
 	if f.err == nil && f.survey.span == 0 {
 		return min(interval, firstWait)
 	}
-	return max(interval, surveyRest*f.took)
+	return max(interval, min(surveyRest*f.took, longestRestPerFlow*time.Duration(len(f.ledger.counts))))
 }
 
 func (m model) Update(message tea.Msg) (tea.Model, tea.Cmd) {
