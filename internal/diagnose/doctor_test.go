@@ -125,7 +125,7 @@ func TestUnmatchedRuleShowsAfterTrafficAndIsLoggedLater(t *testing.T) {
 	p.want()
 	p.live(2, p.upload)
 	p.live(598, p.rest)
-	p.want(`rule port 2 of class "tv" has never matched`)
+	p.want(`rule "port 2" of class "tv" has never matched`)
 	p.wantLogged(0, 0)
 	p.live(60, p.upload)
 	p.wantLogged(1, 0)

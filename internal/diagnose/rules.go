@@ -36,7 +36,7 @@ func unmatchedRules(intervals []interval) (symptoms []symptom) {
 			unlisted++
 		default:
 			symptoms = append(symptoms, symptom{subject: key, inconclusive: !rules[key].traffic, message: fmt.Sprintf(
-				"rule %s of class %q has never matched since the rules were loaded; if its traffic has passed, "+
+				"rule %q of class %q has never matched since the rules were loaded; if its traffic has passed, "+
 					"see in `weir flows` where it went: an earlier rule may take it, or local and remote may be swapped", key.rule, key.class)})
 		}
 	}
