@@ -2,12 +2,15 @@ package control
 
 import (
 	"encoding/json"
+	"errors"
 	"io"
 	"net"
 	"os"
 	"path/filepath"
 	"reflect"
+	"slices"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -73,9 +76,29 @@ func TestJSONHasTheNamesThatScriptsUse(t *testing.T) {
 		`"classes":[{"name":"voice","received_packets":6,"received_bytes":600,"sent_packets":3,"sent_bytes":300,` +
 		`"dropped_packets":2,"dropped_bytes":200,"queued_packets":1,"queued_bytes":100,"drops":{"overflow":2,"delay":0,"flood":0,"policed":0},` +
 		`"delay_us":{"p50":10,"p99":20,"max":30},"marked_packets":0,"underruns":0,"hosts":0,"forfeited_us":5}]},"download":{},"process":{"heap_allocations":9}}`
-	if got := string(must(json.Marshal(shaping))); got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
+	var gotTree, wantTree any
+	got := must(json.Marshal(shaping))
+	if err := errors.Join(json.Unmarshal(got, &gotTree), json.Unmarshal([]byte(want), &wantTree)); err != nil || !includes(gotTree, wantTree) {
+		t.Errorf("got  %s, %v\nwant %s", got, err, want)
 	}
+}
+
+// includes reports whether decoded JSON has all that is wanted. Further fields break no script.
+func includes(got, want any) bool {
+	switch want := want.(type) {
+	case map[string]any:
+		fields, isObject := got.(map[string]any)
+		for name, value := range want {
+			if !includes(fields[name], value) {
+				return false
+			}
+		}
+		return isObject
+	case []any:
+		items, _ := got.([]any)
+		return slices.EqualFunc(items, want, includes)
+	}
+	return got == want
 }
 
 func TestSocketIsPrivateWhateverTheUmask(t *testing.T) {
@@ -185,5 +208,23 @@ func TestCleanupRemovesOnlyDeadSocketsOfItsNamespace(t *testing.T) {
 	}
 	if got, want := must(filepath.Glob("*")), []string{"net1-elsewhere.sock", live}; !reflect.DeepEqual(got, want) {
 		t.Errorf("left %q, want %q", got, want)
+	}
+}
+
+func TestClientsBeyondTheLimitWaitForAPlace(t *testing.T) {
+	path := socketPath(t)
+	serveAt(t, path)
+	stalled := make([]net.Conn, maxClients)
+	for i := range stalled {
+		stalled[i] = must(dial(path))
+		defer stalled[i].Close()
+	}
+	var placeFreed atomic.Bool
+	time.AfterFunc(50*time.Millisecond, func() {
+		placeFreed.Store(true)
+		stalled[0].Close()
+	})
+	if wantAnswer(t, path); !placeFreed.Load() {
+		t.Errorf("more than %d clients were served at once", maxClients)
 	}
 }
