@@ -2,9 +2,7 @@ package main
 
 import (
 	"context"
-	"maps"
 	"math/rand/v2"
-	"slices"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -46,18 +44,13 @@ type callLink struct {
 
 var tenMbit = callLink{rate: 9500 * traffic.Kbit, modem: lab.Modem{Rate: "10mbit", Buffer: 300 * time.Millisecond}}
 
-// trial measures calls on the link beside a crowd of cubic transfers, and keeps the figures that
-// the metrics name.
+// trial measures calls on the link beside a crowd of cubic transfers.
 func (k callLink) trial(name string, contenders []contender, metrics []metric, measure func(context.Context, crowded) (figures, error)) trial {
 	crowding := link{rate: k.rate, congestion: "cubic", settle: 2 * time.Second, stretch: 1}
 	return trial{
 		name: name, modem: k.modem, shaping: shaping{rate: k.rate}, contenders: contenders, metrics: metrics,
 		measure: func(ctx context.Context, s setup) (figures, error) {
-			measured, err := crowding.run(ctx, s, contest{download: k.download, hosts: fromClient(crowdFlows), measure: measure})
-			maps.DeleteFunc(measured, func(name string, _ float64) bool {
-				return !slices.ContainsFunc(metrics, func(m metric) bool { return m.name == name })
-			})
-			return measured, err
+			return crowding.run(ctx, s, contest{download: k.download, hosts: fromClient(crowdFlows), measure: measure})
 		},
 	}
 }

@@ -1,8 +1,10 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/weir-shaper/weir/internal/lab"
@@ -35,6 +37,8 @@ type instance struct {
 	stop    func() error
 	// download says that it shapes what the client receives, so the traffic must go that way.
 	download bool
+	// work is for a trial whose contenders are each measured in their own way.
+	work measurement
 }
 
 // The lab is symmetric, so the figures of weir's download stand beside the peers' upload.
@@ -46,9 +50,10 @@ var (
 		return instance{stop: func() error { return nil }}, nil
 	}}
 
-	weirs    = []contender{weir, weirDownload, weirRoutes}
-	shapers  = slices.Concat(weirs, []contender{tbf, htb})
-	everyone = slices.Concat(shapers, []contender{plainLoop, noShaper})
+	weirs         = []contender{weir, weirDownload, weirRoutes}
+	shapers       = slices.Concat(weirs, []contender{tbf, htb})
+	weirAndKernel = []contender{weir, tbf, htb}
+	everyone      = slices.Concat(shapers, []contender{plainLoop, noShaper})
 )
 
 // Lines of weir's configuration.
@@ -58,20 +63,42 @@ const (
 )
 
 // isJudged reports whether targets apply to the contender of that name.
-func isJudged(name string) bool {
-	return slices.ContainsFunc(weirs, func(c contender) bool { return c.name == name })
+func isJudged(name string) bool { return strings.HasPrefix(name, weir.name) }
+
+// The same three ways in, with the built-in classes.
+var (
+	builtin         = withClasses(weir.name, attachToWAN, false, "")
+	builtinDownload = withClasses(weirDownload.name, attachToWAN, true, "")
+	builtinRoutes   = withClasses(weirRoutes.name, lab.ServerRoutes, false, "")
+)
+
+// outOfTheWay is a rate that no contender reaches.
+var outOfTheWay = shaping{100 * traffic.Gbit, 16e6}
+
+// withClasses is weir on a link of the trial's rate. The text may start with top-level keys.
+func withClasses(name, wayIn string, download bool, text string) contender {
+	return contender{name, func(l *lab.Lab, s shaping) (instance, error) {
+		running, err := startWeir(l, fmt.Sprintf("%s%s = %q\n%s", wayIn, directionName(download), spell(s.rate), text))
+		running.download = download
+		return running, err
+	}}
 }
+
+// inProcess is a contender that needs no network: its work is all of the measurement.
+func inProcess(name string, work measurement) contender {
+	return contender{name, func(l *lab.Lab, s shaping) (instance, error) {
+		running, err := noShaper.start(l, s)
+		running.work = work
+		return running, err
+	}}
+}
+
+func ownWork(ctx context.Context, s setup) (figures, error) { return s.work(ctx, s) }
 
 func oneBucket(name, wayIn string, download bool) contender {
 	return contender{name, func(l *lab.Lab, s shaping) (instance, error) {
-		running, err := startWeir(l, wayIn+fmt.Sprintf(`%s = "%s"
-[[class]]
-name = "all"
-rate = "%[2]s"
-bucket = "%dB"
-`, directionName(download), spell(s.rate), s.bucketBytes))
-		running.download = download
-		return running, err
+		class := fmt.Sprintf("[[class]]\nname = 'all'\nrate = %q\nbucket = '%dB'\n", spell(s.rate), s.bucketBytes)
+		return withClasses(name, wayIn, download, class).start(l, s)
 	}}
 }
 

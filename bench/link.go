@@ -26,6 +26,11 @@ const (
 	masquerade = `nft 'table ip home { chain out { type nat hook postrouting priority srcnat; oifname wan masquerade; }; }'`
 )
 
+func addNAT(l *lab.Lab) error {
+	_, err := l.Router.Shell(masquerade)
+	return err
+}
+
 // link is a home's access link: a router that masquerades, with weir attached, behind a modem
 // that is a little faster.
 type link struct {
@@ -72,12 +77,9 @@ func fromClient(flows int) []netip.Addr { return slices.Repeat([]netip.Addr{lab.
 // register adds a contest on this link to a scenario.
 func (k link) register(scenario string, c contest) {
 	scenarios[scenario] = append(scenarios[scenario], trial{
-		name:  fmt.Sprintf("%v, %s, %s", k.rate, k.congestion, directionName(c.download)),
-		modem: lab.Modem{Rate: spell(modemMargin * k.rate)},
-		prepare: func(l *lab.Lab) error {
-			_, err := l.Router.Shell(masquerade)
-			return err
-		},
+		name:    fmt.Sprintf("%v, %s, %s", k.rate, k.congestion, directionName(c.download)),
+		modem:   lab.Modem{Rate: spell(modemMargin * k.rate)},
+		prepare: addNAT,
 		contenders: configured(attachToWAN + fmt.Sprintf("upload = %q\ndownload = %[1]q\noverhead = { bytes = %d }\n%s",
 			spell(k.rate), modemOverheadBytes, c.classes)),
 		metrics: c.metrics,

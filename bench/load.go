@@ -1,11 +1,14 @@
 package main
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
 	"time"
 
+	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/weir-shaper/weir/internal/lab"
@@ -18,7 +21,8 @@ const (
 	// coolDown keeps traffic running past the measured time.
 	coolDown = 100 * time.Millisecond
 
-	cpuPercent = "CPU, % of a core"
+	cpuPercent     = "CPU, % of a core"
+	machinePercent = "whole machine, % of a core"
 )
 
 // overload offers a quarter more than the rate. It sends in batches, so that on a machine with
@@ -43,23 +47,30 @@ func (s setup) trafficTime() time.Duration { return warmUp + s.duration + coolDo
 
 // stream and bulk go in the direction that is measured.
 func (s setup) stream(schedule traffic.Schedule) traffic.Stream {
-	stream := traffic.Upload(s.lab, lab.Server4, 0, schedule)
+	stream := traffic.Upload(s.lab, s.server, 0, schedule)
 	if s.download {
-		stream.From, stream.To, stream.Destination = stream.To, stream.From, netip.AddrPortFrom(lab.Client4, 0)
+		stream.From, stream.To, stream.Destination = stream.To, stream.From, netip.AddrPortFrom(s.client(), 0)
 	}
 	stream.Abandon = true
 	return stream
 }
 
-func (s setup) bulk() traffic.Bulk {
-	return traffic.Bulk{From: s.lab.Client, To: s.lab.Server, Destination: netip.AddrPortFrom(lab.Server4, 0), Fetch: s.download}
+func (s setup) client() netip.Addr {
+	if s.server.Is6() {
+		return lab.Client6
+	}
+	return lab.Client4
 }
 
-// play sends a schedule, and returns what arrived in the measured time and the figure for CPU.
-func (s setup) play(ctx context.Context, schedule traffic.Schedule) (traffic.Arrivals, figures, error) {
+func (s setup) bulk() traffic.Bulk {
+	return traffic.Bulk{From: s.lab.Client, To: s.lab.Server, Destination: netip.AddrPortFrom(s.server, 0), Fetch: s.download}
+}
+
+// play sends a stream, and returns what arrived in the measured time and the figure for CPU.
+func (s setup) play(ctx context.Context, stream traffic.Stream) (traffic.Arrivals, figures, error) {
 	var trace traffic.Trace
 	measured, err := s.watchCPU(ctx, func() (err error) {
-		trace, err = s.stream(schedule).Run(ctx)
+		trace, err = stream.Run(ctx)
 		return err
 	})
 	if err != nil {
@@ -77,32 +88,63 @@ func (s setup) measuredPart(trace traffic.Trace) (traffic.Arrivals, error) {
 	return arrivals, nil
 }
 
-// watchCPU runs load, and returns the CPU that the contender's process takes in the measured time.
-// The kernel's shapers have no such figure: their work is charged to whatever they interrupt.
+// watchCPU runs load, and returns the CPU that the contender's process and the whole machine take
+// in the measured time. The kernel's shapers have only the latter: their work is charged to
+// whatever they interrupt.
 func (s setup) watchCPU(ctx context.Context, load func() error) (figures, error) {
-	measured := figures{}
 	var group errgroup.Group
 	group.Go(load)
+	before, firstErr := s.cpuAfter(ctx, warmUp)
+	after, err := s.cpuAfter(ctx, s.duration)
+	elapsed := after.at.Sub(before.at).Seconds()
+	measured := figures{machinePercent: 100 * max(0, float64(after.cores)-(after.unusedSeconds-before.unusedSeconds)/elapsed)}
 	if s.process != nil {
-		group.Go(func() error {
-			before, err := s.usageAfter(ctx, warmUp)
-			if err != nil {
-				return err
-			}
-			start := time.Now()
-			after, err := s.usageAfter(ctx, s.duration)
-			measured[cpuPercent] = 100 * float64(after.CPU-before.CPU) / float64(time.Since(start))
-			return err
-		})
+		measured[cpuPercent] = 100 * (after.process - before.process).Seconds() / elapsed
 	}
-	return measured, group.Wait()
+	return measured, errors.Join(cmp.Or(firstErr, err), group.Wait())
 }
 
-func (s setup) usageAfter(ctx context.Context, wait time.Duration) (lab.Usage, error) {
-	if err := pause(ctx, wait); err != nil {
-		return lab.Usage{}, err
+// cpuReading counts the machine's idle time, which the kernel measures. Busy time it only samples.
+type cpuReading struct {
+	at            time.Time
+	process       time.Duration
+	cores         int
+	unusedSeconds float64
+}
+
+func (s setup) cpuAfter(ctx context.Context, wait time.Duration) (cpuReading, error) {
+	proc, err := procfs.NewDefaultFS()
+	if err := cmp.Or(err, pause(ctx, wait)); err != nil {
+		return cpuReading{}, err
 	}
-	return s.process.Usage()
+	stat, err := proc.Stat()
+	reading := cpuReading{at: time.Now(), cores: len(stat.CPU), unusedSeconds: stat.CPUTotal.Idle + stat.CPUTotal.Iowait}
+	if err != nil || s.process == nil {
+		return reading, err
+	}
+	usage, err := s.process.Usage()
+	reading.process = usage.CPU
+	return reading, err
+}
+
+// beside measures while other work goes on, each piece of it until its context ends.
+func beside(measure measurement, work ...func(context.Context, setup) error) measurement {
+	return func(ctx context.Context, s setup) (figures, error) {
+		working, stop := context.WithCancel(ctx)
+		var group errgroup.Group
+		for _, piece := range work {
+			group.Go(func() error {
+				err := piece(working, s)
+				if working.Err() != nil {
+					err = nil // it was cut off
+				}
+				return err
+			})
+		}
+		measured, err := measure(ctx, s)
+		stop()
+		return measured, errors.Join(err, group.Wait())
+	}
 }
 
 func pause(ctx context.Context, wait time.Duration) error {

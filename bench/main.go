@@ -22,13 +22,15 @@ import (
 )
 
 type options struct {
-	Scenarios     []string      `default:"${usual}" enum:"${scenarios}" help:"Scenarios to run (default: ${default}). scripts/bench-stock-kernel runs one more."`
+	Scenarios     []string      `default:"${goals}" enum:"${scenarios}" help:"Any of ${enum}. The default is those with the goals for speed: ${default}."`
 	Case          string        `placeholder:"TEXT" help:"Run only the cases whose name contains this, such as '30 Mbit/s'."`
-	Runs          int           `default:"3" help:"Runs of each case. The contenders take turns within a run."`
-	Duration      time.Duration `default:"2s" help:"Measured time of one run. A shared link of 2 Mbit/s takes four times as long."`
+	Contenders    []string      `placeholder:"NAME" help:"Run only these, such as weir,weir-download,htb. A target that needs another is left out."`
+	Runs          int           `default:"5" help:"Runs of each case. The contenders take turns within a run."`
+	Duration      time.Duration `default:"1s" help:"Measured time of one run. A shared link of 2 Mbit/s takes four times as long."`
 	VideoDuration time.Duration `default:"4s" help:"Length of the video scenario's stream. Its target speaks of 10m."`
 	Markdown      string        `placeholder:"FILE" type:"path" help:"Also write the tables to this file, as Markdown."`
 	JSON          string        `placeholder:"FILE" type:"path" help:"Also write every figure to this file."`
+	Plot          string        `placeholder:"PNG" type:"path" help:"Measure nothing, but draw the gap errors in the --json file."`
 	PlainLoop     bool          `hidden:""`
 }
 
@@ -36,20 +38,27 @@ func (o *options) Validate() error {
 	if o.Runs < 1 || min(o.Duration, o.VideoDuration) < time.Second {
 		return errors.New("give --runs of 1 or more, and durations of 1s or more")
 	}
+	if o.Plot != "" && o.JSON == "" {
+		return errors.New("--plot draws the figures of an earlier run: name its file with --json")
+	}
 	return nil
 }
+
+// goalScenarios is what runs by default.
+const goalScenarios = "gap,rate,tcp,small,cpu,queues,overload,polling,commands,engine,bucket,replay"
 
 func main() {
 	var o options
 	names := slices.Sorted(maps.Keys(scenarios))
-	usual := slices.DeleteFunc(slices.Clone(names), func(name string) bool { return name == stockScenario })
 	command := kong.Parse(&o,
 		kong.Description("Measure weir beside kernel TBF and HTB and a plain TUN loop. Needs root."),
-		kong.Vars{"scenarios": strings.Join(names, ","), "usual": strings.Join(usual, ",")})
+		kong.Vars{"scenarios": strings.Join(names, ","), "goals": goalScenarios})
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	run := benchmark
 	if o.PlainLoop {
 		run = runPlainLoop
+	} else if o.Plot != "" {
+		run = plotGaps
 	}
 	err := run(ctx, o)
 	stop()
@@ -59,7 +68,7 @@ func main() {
 func benchmark(ctx context.Context, o options) (err error) {
 	trials := o.trials()
 	if len(trials) == 0 {
-		return fmt.Errorf("no case of %s has %q in its name", strings.Join(o.Scenarios, ", "), o.Case)
+		return fmt.Errorf("no case of %s has %q in its name and one of the contenders", strings.Join(o.Scenarios, ", "), o.Case)
 	}
 	results, err := newReport(o)
 	if err != nil {
@@ -83,11 +92,17 @@ func (o *options) trials() []trial {
 	var chosen []trial
 	for _, scenario := range o.Scenarios {
 		for _, trial := range scenarios[scenario] {
-			if strings.Contains(trial.name, o.Case) {
+			trial.contenders = slices.DeleteFunc(slices.Clone(trial.contenders), o.leavesOut)
+			if strings.Contains(trial.name, o.Case) && len(trial.contenders) > 0 {
 				trial.scenario = scenario
 				chosen = append(chosen, trial)
 			}
 		}
 	}
 	return chosen
+}
+
+func (o *options) leavesOut(c contender) bool {
+	name := strings.NewReplacer(",", "", " ", "-").Replace(c.name)
+	return len(o.Contenders) > 0 && !slices.ContainsFunc(o.Contenders, func(chosen string) bool { return strings.EqualFold(chosen, name) })
 }

@@ -29,9 +29,9 @@ var plainLoop = contender{"plain loop", func(l *lab.Lab, _ shaping) (instance, e
 	}); err != nil {
 		return instance{}, err
 	}
-	_, err = l.Router.Shell("ip route add default dev " + plainDevice + " table 100; ip rule add iif lan table 100")
+	_, err = l.Router.Shell("for v in -4 -6; do ip $v route add default dev " + plainDevice + " table 100; ip $v rule add iif lan table 100; done")
 	return instance{process: process, stop: func() error {
-		_, err := l.Router.Shell("ip rule del iif lan table 100")
+		_, err := l.Router.Shell("for v in -4 -6; do ip $v rule del iif lan table 100; done")
 		return errors.Join(err, process.Stop())
 	}}, err
 }}

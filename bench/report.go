@@ -7,6 +7,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"strings"
 
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
@@ -28,6 +29,8 @@ type row struct {
 	Metric     string            `json:"metric"`
 	Contenders map[string]sample `json:"contenders"`
 	Target     string            `json:"target,omitempty"`
+
+	order []string // of the contenders in a table
 }
 
 // sample is one contender's figure over all runs.
@@ -35,6 +38,9 @@ type sample struct {
 	Median  float64   `json:"median"`
 	Runs    []float64 `json:"runs"`
 	Verdict string    `json:"verdict,omitempty"` // met or missed, where a target applies
+	// Ratio is to the peer that the trial names, in each run.
+	Ratio *sample `json:"ratio,omitempty"`
+	Peer  string  `json:"peer,omitempty"`
 }
 
 const (
@@ -64,22 +70,55 @@ func newRow(t trial, m metric, runs map[string][]float64) row {
 	r := row{Scenario: t.scenario, Case: t.name, Metric: m.name, Contenders: map[string]sample{}}
 	medians := map[string]float64{}
 	for contender, values := range runs {
-		sorted := slices.Sorted(slices.Values(values))
-		medians[contender] = (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+		medians[contender] = median(values)
 	}
-	for contender, values := range runs {
-		s := sample{Median: medians[contender], Runs: values}
-		if m.target != nil && isJudged(contender) {
-			var reached bool
-			r.Target, reached = m.target(s.Median, medians)
-			s.Verdict = missed
-			if reached {
+	for _, c := range t.contenders {
+		r.order = append(r.order, c.name)
+		if len(runs[c.name]) == 0 {
+			continue
+		}
+		s := sample{Median: medians[c.name], Runs: runs[c.name]}
+		if isJudged(c.name) {
+			s.compare(t.against, runs)
+		}
+		if m.target != nil && isJudged(c.name) {
+			words, reached := m.target(s.Median, medians)
+			if r.Target = words; reached {
 				s.Verdict = met
+			} else if words != "" {
+				s.Verdict = missed
 			}
 		}
-		r.Contenders[contender] = s
+		r.Contenders[c.name] = s
 	}
 	return r
+}
+
+func median(values []float64) float64 {
+	sorted := slices.Sorted(slices.Values(values))
+	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// compare sets the ratio to the lowest of the peers, if all have a figure above zero in every run.
+func (s *sample) compare(peers []contender, runs map[string][]float64) {
+	var names []string
+	for _, peer := range peers {
+		names = append(names, peer.name)
+	}
+	s.Peer = strings.Join(names, " or ")
+	ratios := make([]float64, len(s.Runs))
+	for _, peer := range peers {
+		theirs := runs[peer.name]
+		if len(theirs) != len(ratios) || slices.Min(theirs) <= 0 {
+			return
+		}
+		for run := range ratios {
+			ratios[run] = max(ratios[run], s.Runs[run]/theirs[run])
+		}
+	}
+	if len(names) > 0 {
+		s.Ratio = &sample{Median: median(ratios), Runs: ratios}
+	}
 }
 
 // publish prints the tables, and writes the files that were asked for.

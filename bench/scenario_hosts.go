@@ -42,12 +42,8 @@ match = [{ dscp = %d }]
 func init() {
 	common := []metric{{worstHostError, atMost(1)}, {lostPackets, atMost(0)}, {hostBytes, atMost(200)}}
 	scenarios["hosts"] = []trial{{
-		name: "60,000 live",
-		prepare: func(l *lab.Lab) error {
-			_, modemErr := l.Modem.Run("ip", "route", "add", hostsNet, "via", lab.Server4.String())
-			_, serverErr := l.Server.Run("ip", "route", "add", "local", hostsNet, "dev", "lo")
-			return errors.Join(modemErr, serverErr)
-		},
+		name:       "60,000 live",
+		prepare:    routeHosts,
 		contenders: configured(fmt.Sprintf(hostsConfig, spell(hostRate), hostsEF)),
 		metrics:    append([]metric{{idleCPU, under(0.5)}}, common...),
 		measure:    measureLiveHosts,
@@ -57,6 +53,12 @@ func init() {
 		metrics:    append([]metric{{idleWakeUps, atMost(0)}}, common...),
 		measure:    measureVirtualHosts,
 	}}
+}
+
+func routeHosts(l *lab.Lab) error {
+	_, modemErr := l.Modem.Run("ip", "route", "add", hostsNet, "via", lab.Server4.String())
+	_, serverErr := l.Server.Run("ip", "route", "add", "local", hostsNet, "dev", "lo")
+	return errors.Join(modemErr, serverErr)
 }
 
 func measureLiveHosts(ctx context.Context, s setup) (figures, error) {

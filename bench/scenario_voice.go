@@ -32,7 +32,7 @@ func init() {
 }
 
 func measureCall(ctx context.Context, s setup) (figures, error) {
-	arrivals, measured, err := s.play(ctx, traffic.Voice(s.trafficTime()))
+	arrivals, measured, err := s.play(ctx, s.stream(traffic.Voice(s.trafficTime())))
 	if err != nil {
 		return nil, err
 	}

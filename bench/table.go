@@ -55,7 +55,7 @@ func (r *report) render(in form) string {
 		}
 		page.WriteString(in(scenario, t, len(metrics)) + "\n\n")
 	}
-	fmt.Fprintf(&page, "Median (least–most) of %d runs with --duration %gs and --video-duration %gs; ✓ target met, ✗ missed.\n%s.\n",
+	fmt.Fprintf(&page, "Median (least–most) of %d runs with --duration %gs and --video-duration %gs; ✓ target met, ✗ missed; ÷ is the ratio to the lower peer in the same run.\n%s.\n",
 		r.Runs, r.DurationSeconds, r.VideoSeconds, r.Machine)
 	return page.String()
 }
@@ -65,7 +65,7 @@ func caseLines(name string, metrics []string, rows []row) (lines []table.Row) {
 	add := func(label string, cell func(row) string) {
 		line := slices.Repeat(table.Row{""}, 2+len(metrics))
 		for _, r := range rows {
-			if r.Case == name && cell(r) != "" {
+			if cell(r) != "" {
 				line[1], line[2+slices.Index(metrics, r.Metric)] = label, cell(r)
 			}
 		}
@@ -73,8 +73,15 @@ func caseLines(name string, metrics []string, rows []row) (lines []table.Row) {
 			lines = append(lines, line)
 		}
 	}
-	for _, contender := range slices.Concat(everyone, callPeers, overflowPolicies) {
-		add(contender.name, func(r row) string { return r.Contenders[contender.name].String() })
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool { return r.Case != name })
+	for _, contender := range rows[0].order {
+		add(contender, func(r row) string { return r.Contenders[contender].String() })
+		add("  ÷ "+rows[0].Contenders[contender].Peer, func(r row) string {
+			if ratio := r.Contenders[contender].Ratio; ratio != nil {
+				return ratio.String()
+			}
+			return ""
+		})
 	}
 	add("target", func(r row) string { return r.Target })
 	lines[0][0] = name

@@ -17,7 +17,7 @@ func TestTargetsJudgeWeirsMedianAgainstItsPeers(t *testing.T) {
 		{addsUnder(8, noShaper), met}, {addsUnder(7, noShaper), missed},
 		{both(atLeast(12), atMost(13)), met}, {both(atLeast(13), atMost(14)), missed}, {both(atLeast(1), atMost(2)), missed},
 	} {
-		got := newRow(trial{}, metric{target: c.target}, someRuns)
+		got := newRow(trial{contenders: everyone, against: kernelShapers}, metric{target: c.target}, someRuns)
 		if verdict := got.Contenders[weir.name].Verdict; verdict != c.verdict {
 			t.Errorf("a median of 12 against %s: %s, want %s", got.Target, verdict, c.verdict)
 		}
@@ -25,10 +25,25 @@ func TestTargetsJudgeWeirsMedianAgainstItsPeers(t *testing.T) {
 }
 
 func TestEachWayInHasItsOwnVerdictAndPeersHaveNone(t *testing.T) {
-	got := newRow(trial{}, metric{target: under(13)}, someRuns)
+	got := newRow(trial{contenders: everyone, against: kernelShapers}, metric{target: under(13)}, someRuns)
 	for name, want := range map[string]string{weir.name: met, weirRoutes.name: missed, tbf.name: ""} {
 		if verdict := got.Contenders[name].Verdict; verdict != want {
 			t.Errorf("%s: %q, want %q", name, verdict, want)
 		}
+	}
+}
+
+func TestTargetWithoutItsPeerGivesNoVerdict(t *testing.T) {
+	got := newRow(trial{contenders: weirs}, metric{target: times(2, htb)}, map[string][]float64{weir.name: {1}})
+	if verdict := got.Contenders[weir.name].Verdict; verdict != "" {
+		t.Errorf("%s against %q", verdict, got.Target)
+	}
+}
+
+func TestRatioIsToTheLowerPeerOfEachRun(t *testing.T) {
+	runs := map[string][]float64{weir.name: {1, 2, 3}, tbf.name: {2, 20, 4}, htb.name: {10, 8, 1}}
+	ratio := newRow(trial{contenders: everyone, against: kernelShapers}, metric{}, runs).Contenders[weir.name].Ratio
+	if got, want := ratio.String(), "0.500 (0.250–3.00)"; got != want {
+		t.Errorf("got %s, want %s", got, want)
 	}
 }

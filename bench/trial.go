@@ -1,10 +1,13 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"math"
+	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/weir-shaper/weir/internal/lab"
@@ -21,9 +24,15 @@ type trial struct {
 	prepare    func(*lab.Lab) error
 	shaping    shaping
 	contenders []contender
-	metrics    []metric
-	measure    func(context.Context, setup) (figures, error)
+	// against lists the peers by whose lowest figure weir's is divided, run by run.
+	against []contender
+	// server is the far end of the traffic; its IPv4 address by default.
+	server  netip.Addr
+	metrics []metric
+	measure measurement
 }
+
+type measurement = func(context.Context, setup) (figures, error)
 
 // metric is a figure to report, with its unit in its name. The target may be left out.
 type metric struct {
@@ -38,6 +47,8 @@ type figures map[string]float64
 type setup struct {
 	instance
 	lab           *lab.Lab
+	server        netip.Addr
+	startUp       time.Duration // until the contender was ready
 	shaping       shaping
 	duration      time.Duration
 	videoDuration time.Duration
@@ -57,6 +68,9 @@ func (t trial) run(ctx context.Context, o options) (rows []row, err error) {
 		}
 	}
 	samples := map[string]map[string][]float64{}
+	if at := slices.IndexFunc(t.metrics, func(m metric) bool { return m.name == cpuPercent }); at >= 0 {
+		t.metrics = slices.Insert(slices.Clone(t.metrics), at+1, metric{name: machinePercent})
+	}
 	for _, metric := range t.metrics {
 		samples[metric.name] = map[string][]float64{}
 	}
@@ -68,6 +82,9 @@ func (t trial) run(ctx context.Context, o options) (rows []row, err error) {
 				return nil, fmt.Errorf("%s: %w", contender.name, err)
 			}
 			for name, value := range measured {
+				if samples[name] == nil {
+					continue
+				}
 				if math.IsNaN(value) || math.IsInf(value, 0) {
 					return nil, fmt.Errorf("%s: too few packets arrived to work out %q", contender.name, name)
 				}
@@ -82,12 +99,14 @@ func (t trial) run(ctx context.Context, o options) (rows []row, err error) {
 }
 
 func (t trial) runOnce(ctx context.Context, l *lab.Lab, c contender, o options) (figures, error) {
+	started := time.Now()
 	running, err := c.start(l, t.shaping)
 	if err != nil {
 		return nil, err
 	}
 	measured, err := t.measure(ctx, setup{
 		instance: running, lab: l, shaping: t.shaping, duration: o.Duration, videoDuration: o.VideoDuration,
+		server: cmp.Or(t.server, lab.Server4), startUp: time.Since(started),
 	})
 	return measured, errors.Join(err, running.stop())
 }

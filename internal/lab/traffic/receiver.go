@@ -31,7 +31,7 @@ type slot struct {
 	start   [rtpHeaderBytes + stampBytes]byte
 	control struct {
 		header  unix.Cmsghdr
-		arrived unix.Timespec
+		arrived unix.Timespec // the UDP_GRO message would follow, and is cut off
 	}
 }
 
@@ -42,17 +42,20 @@ type receiver struct {
 	messages [batchPackets]message
 	slots    [batchPackets]slot
 
-	stampOffset int
-	unnumbered  bool // the packets are another program's, and carry no stamp
+	stampOffset  int
+	segmentBytes int
+	unnumbered   bool // the packets are segments or another program's, and carry no stamp
 }
 
 func listen(s Stream) (*receiver, error) {
 	r := &receiver{stampOffset: s.RTP.headerBytes(), trace: Trace{Sent: len(s.Schedule), Arrivals: make([]Arrival, 0, len(s.Schedule))}}
+	r.segmentBytes, r.unnumbered = s.SegmentBytes, s.SegmentBytes > 0
 	err := s.To.Do(func() (err error) {
 		r.socket, err = familyOf(s.Destination).open(func(socket int) (err error) {
 			if err := errors.Join(
 				unix.SetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1),
 				unix.SetsockoptInt(socket, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, socketBufferBytes),
+				unix.SetsockoptInt(socket, unix.IPPROTO_UDP, unix.UDP_GRO, min(s.SegmentBytes, 1)),
 				unix.Bind(socket, sockaddr(s.Destination)),
 			); err != nil {
 				return err
@@ -118,11 +121,12 @@ func (r *receiver) drain() error {
 		}
 		for i := range count {
 			slot := &r.slots[i]
-			arrival := Arrival{Size: headerBytes + int(r.messages[i].length), Arrived: time.Unix(slot.control.arrived.Unix())}
+			payload := int(r.messages[i].length)
+			arrival := Arrival{Size: payload + headerBytes*segments(payload, r.segmentBytes-headerBytes), Arrived: time.Unix(slot.control.arrived.Unix())}
 			if !r.unnumbered {
 				stamp := slot.start[r.stampOffset:]
 				number := binary.BigEndian.Uint64(stamp)
-				if int(r.messages[i].length) < r.stampOffset+stampBytes || number >= uint64(r.trace.Sent) {
+				if payload < r.stampOffset+stampBytes || number >= uint64(r.trace.Sent) {
 					return fmt.Errorf("a packet of another stream arrived on %v", r.address)
 				}
 				arrival.Number = int(number)

@@ -21,6 +21,11 @@ func (s Stream) send(ctx context.Context, to netip.AddrPort) (err error) {
 				return err
 			}
 		}
+		if s.SegmentBytes > 0 {
+			if err := unix.SetsockoptInt(socket, unix.IPPROTO_UDP, unix.UDP_SEGMENT, s.SegmentBytes-family.headerBytes); err != nil {
+				return err
+			}
+		}
 		const ecnBits = 2
 		err := unix.SetsockoptInt(socket, family.level, family.trafficClassOption, int(s.DSCP)<<ecnBits)
 		if err != nil || len(s.Spread) > 0 {
@@ -38,7 +43,7 @@ func (s Stream) send(ctx context.Context, to netip.AddrPort) (err error) {
 	least := family.headerBytes + s.RTP.headerBytes() + stampBytes
 	start := time.Now()
 	for number, departure := range s.Schedule {
-		length := departure.Size - family.headerBytes
+		length := departure.Size - family.headerBytes*segments(departure.Size, s.SegmentBytes)
 		if departure.Size < least || departure.Size > len(buffer) {
 			return fmt.Errorf("cannot send %d bytes to %v: sizes run from %d to %d",
 				departure.Size, to, least, len(buffer))

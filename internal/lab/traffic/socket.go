@@ -55,3 +55,11 @@ func boundAddress(socket int) (netip.AddrPort, error) {
 		return netip.AddrPort{}, err
 	}
 }
+
+// segments returns how many pieces of a size make up the bytes. Size zero leaves them whole.
+func segments(bytes, size int) int {
+	if size <= 0 {
+		return 1
+	}
+	return (bytes + size - 1) / size
+}

@@ -32,6 +32,9 @@ type Stream struct {
 	// Spread lists addresses of To that take the packets in turn. Destination then has the
 	// unspecified address.
 	Spread []netip.Addr
+	// SegmentBytes makes each departure a super-packet of IP packets of this size, which must
+	// divide its own. An arrival may then be several of them too, and has no number.
+	SegmentBytes int
 }
 
 // Upload returns a stream from the client to a port at one of the server's addresses.
