@@ -47,9 +47,6 @@ var (
 		matchIP+fmt.Sprintf("dsfield %#x 0xfc flowid 1:20", dscpAF41<<2))
 	// Of CAKE's modes, diffserv4 has a tin for voice and one for video.
 	cake = callPeer("CAKE", "tc qdisc add dev wan root cake bandwidth %[1]dbit ethernet diffserv4")
-
-	// callPeers lists those whose names no other contender has.
-	callPeers = []contender{htbByPorts, fqCodel, fqCodelByMarks, cake}
 )
 
 // callPeer makes a contender of a tc script. It gets single packets, as a router with receive

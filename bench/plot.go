@@ -45,7 +45,7 @@ func plotGaps(_ context.Context, o options) error {
 	for i, r := range rows {
 		label := strings.TrimSuffix(strings.TrimPrefix(r.Metric, "gap error "), ", µs")
 		if r.Metric == gapMedian {
-			label = r.Case + "    " + label
+			label = "  " + r.Case + "    " + label
 		}
 		labels = append(labels, plot.Tick{Value: -float64(i + i/3), Label: label})
 	}
