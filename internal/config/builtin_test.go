@@ -53,7 +53,13 @@ func TestBuiltinBucketsSuitAnyLink(t *testing.T) {
 
 func TestPrintedBuiltinsGiveTheSameClasses(t *testing.T) {
 	for _, top := range []string{"upload = '1kbit'\n", "upload = '1000gbit'\n", "interface = 'eth0'\nupload = '9501kbit'\ndownload = '33.3mbit'\n"} {
-		if got, want := mustLoad(t, fileWith(t, top+Builtin)), mustLoad(t, fileWith(t, top)); !reflect.DeepEqual(got, want) {
+		got, want := mustLoad(t, fileWith(t, top+Builtin)), mustLoad(t, fileWith(t, top))
+		for _, link := range []*Link{got.Upload, got.Download, want.Upload, want.Download} {
+			if link != nil {
+				link.Builtin = nil // who wrote them differs
+			}
+		}
+		if !reflect.DeepEqual(got, want) {
 			t.Errorf("got\n%swant\n%s", got.Describe(), want.Describe())
 		}
 	}

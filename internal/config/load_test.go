@@ -90,6 +90,7 @@ func TestFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 			},
 			{Protocols: []uint8{1, 58}, Local: prefixesOf("192.0.2.7/32"), Remote: prefixesOf("198.51.100.0/24")},
 		}, nil},
+		Builtin: []bool{false, true},
 	}}
 	utf16, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(sample)
 	if err != nil {

@@ -16,7 +16,7 @@ type quantity struct {
 	unit   string
 }
 
-var quantityPattern = regexp.MustCompile(`^\+?(\d{1,20}(?:\.\d{1,20})?|\.\d{1,20}) ?([\pL%][\pL/ ]*)?$`)
+var quantityPattern = regexp.MustCompile(`^\+?(\d{1,20}(?:\.\d{1,20})?|\.\d{1,20}) ?([a-zA-Zµμ%][a-zA-Z/ ]*)?$`)
 
 // parseQuantity names the examples in its error.
 func parseQuantity(text, examples string) (quantity, error) {
