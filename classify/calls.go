@@ -36,7 +36,7 @@ type Service struct {
 }
 
 func (f *flow) callState(key *packet.Flow) *callState {
-	if f.call == nil || f.call.Key != *key {
+	if f.call == nil || !f.call.Has(key) {
 		return nil
 	}
 	return &f.call.Value
@@ -50,14 +50,14 @@ func (c *Classifier) observe(now time.Duration, key *packet.Flow, f *flow, p *pa
 	}
 	payload := p.IP()[min(h.Transport+packet.UDPHeaderLength, len(p.IP())):]
 	captured := max(0, len(payload)-int(p.Missing))
-	size := len(payload)
-	if p.Segments() > 1 {
-		size = int(p.Offload.SegmentSize)
+	detector, start := &f.call.Value.detector, 0
+	for range p.Segments() - 1 {
+		size := int(p.Offload.SegmentSize)
+		detector.Observe(now, payload[start:max(start, min(start+size, captured))], size)
+		start += size
 	}
-	for i := range p.Segments() {
-		start, end := i*size, min((i+1)*size, len(payload))
-		verdict = f.call.Value.detector.Observe(now, payload[start:max(start, min(end, captured))], end-start)
-	}
+	verdict = detector.Observe(now, payload[start:max(start, captured)], len(payload)-start)
+	f.restsUntil = now + detector.Rest(now)
 	if f.callPackets > 0 || verdict.Stream != 0 {
 		f.call.Expires = c.expiry(now, FlowTimeout)
 	} else {
@@ -91,9 +91,12 @@ func (s *callState) followStream(stream uint8, class uint16) (from int) {
 // Served records that a packet has left after the given delay, or was dropped.
 // Only the packets of calls are counted.
 func (c *Classifier) Served(p *packet.Packet, delay time.Duration, dropped bool) {
-	if p.Tag.Stream == 0 {
-		return
+	if p.Tag.Stream != 0 {
+		c.servedCall(p, delay, dropped)
 	}
+}
+
+func (c *Classifier) servedCall(p *packet.Packet, delay time.Duration, dropped bool) {
 	entry := c.flows.At(p.Tag.Flow)
 	state, segments := entry.Value.callState(&entry.Key), int64(p.Segments())
 	switch {

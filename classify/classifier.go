@@ -19,6 +19,8 @@ const (
 	MaxFlows = 1 << 17
 	// FlowTimeout is how long an idle flow is remembered.
 	FlowTimeout = time.Minute
+	// leastCallMark is CS4. The marks of video and voice are from there up (RFC 4594).
+	leastCallMark = 32
 	// sweepEntries is how many flows one call of Age looks at.
 	sweepEntries = 128
 )
@@ -54,7 +56,7 @@ type Verdict struct {
 // concurrent use.
 type Classifier struct {
 	options   Options
-	rules     *ruleSet
+	rules     *RuleSet
 	flows     *table.Table[packet.Flow, flow]
 	calls     *table.Table[packet.Flow, callState]
 	datagrams *table.Table[datagramKey, datagram]
@@ -72,7 +74,7 @@ func New(classes [][]Rule, options Options) *Classifier {
 	}
 	return &Classifier{
 		options:   options,
-		rules:     newRuleSet(classes, 0),
+		rules:     Compile(classes),
 		flows:     table.New[packet.Flow, flow](flows),
 		calls:     table.New[packet.Flow, callState](watched),
 		datagrams: table.New[datagramKey, datagram](maxDatagrams),
@@ -110,16 +112,18 @@ func (c *Classifier) Classify(now time.Duration, p *packet.Packet, v *Verdict) b
 	}
 
 	var media call.Verdict
+	var state *callState
 	if h.Fragment == packet.LaterFragment {
-		media = whole.media
-	} else if h.Protocol == packet.UDP {
-		if media = c.observe(now, &entry.Key, f, p, &h); whole != nil {
+		media, state = whole.media, f.callState(&entry.Key)
+	} else if h.Protocol == packet.UDP && (now >= f.restsUntil || call.MayWake(p.IP()[min(h.Transport+packet.UDPHeaderLength, len(p.IP())):])) {
+		if media, state = c.observe(now, &entry.Key, f, p, &h), &f.call.Value; whole != nil {
 			whole.media = media
 		}
 	}
 	t.call, p.Tag = media.Kind, packet.Tag{Flow: entry.Number(), Stream: media.Stream, Frame: media.Frame}
 	p.Signalling, p.Mark = media.Kind == call.Signalling, h.DSCP
-	c.sort(&entry.Key, f, t, p, v)
+	p.Urgent = media.Stream != 0 || h.Protocol == packet.UDP && max(t.dscp, t.uploadDSCP) >= leastCallMark
+	c.sort(&entry.Key, f, t, p, v, state)
 	return true
 }
 
@@ -140,8 +144,9 @@ func (c *Classifier) expiry(now, timeout time.Duration) time.Duration {
 }
 
 // sort finds the class, and whether the packets before this one must follow it there.
-func (c *Classifier) sort(onWire *packet.Flow, f *flow, t traits, p *packet.Packet, v *Verdict) {
-	if before := f.decision; f.nat.news || !before.covers(t) {
+func (c *Classifier) sort(onWire *packet.Flow, f *flow, t traits, p *packet.Packet, v *Verdict, state *callState) {
+	if f.nat.news || !f.decision.covers(t) {
+		before := f.decision
 		f.decision = c.rules.decide(&v.Flow, t)
 		c.rules.noteMatch(&f.decision)
 		remarked := before.uploadDSCP != t.uploadDSCP && before.dscp == t.dscp
@@ -158,7 +163,7 @@ func (c *Classifier) sort(onWire *packet.Flow, f *flow, t traits, p *packet.Pack
 	if p.Tag.Stream != 0 {
 		f.callPackets += int64(p.Segments())
 	}
-	if state := f.callState(onWire); state != nil && t.call != call.Signalling {
+	if state != nil && t.call != call.Signalling {
 		state.kinds[p.Tag.Stream] = t.call
 		if from := state.followStream(p.Tag.Stream, f.decision.class); from >= 0 && v.From < 0 {
 			v.From, v.FromFlow = from, v.Flow
@@ -190,6 +195,9 @@ func (c *Classifier) Released(now time.Duration) *packet.Packet {
 	}
 	return c.pen.next(now)
 }
+
+// Holding reports whether [Classifier.Released] has anything to do.
+func (c *Classifier) Holding() bool { return c.questions > 0 || c.pen.held > 0 }
 
 // WakeAt returns when the next held packet stops waiting; the largest duration
 // when none is held.

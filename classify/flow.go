@@ -10,6 +10,7 @@ import (
 // flow is what is remembered about one direction of a conversation.
 type flow struct {
 	lastSeen       time.Duration
+	restsUntil     time.Duration // its detector, which need not be shown its packets meanwhile
 	packets, bytes int64
 	callPackets    int64
 	call           *callEntry // stale unless its key is the flow's
@@ -32,13 +33,8 @@ func (f *flow) count(p *packet.Packet) {
 	f.packets += int64(p.Segments())
 	f.bytes += int64(p.Length())
 	t := &f.tallies[0]
-	for i := range f.tallies {
-		if other := &f.tallies[i]; other.class == f.decision.class && other.packets > 0 {
-			t = other
-			break
-		} else if other.packets < t.packets {
-			t = other
-		}
+	if t.class != f.decision.class {
+		t = f.tallyToUse()
 	}
 	t.class, t.rule = f.decision.class, f.decision.rule
 	if t.packets += uint32(p.Segments()); t.packets >= 1<<31 {
@@ -46,6 +42,18 @@ func (f *flow) count(p *packet.Packet) {
 			f.tallies[i].packets /= 2
 		}
 	}
+}
+
+func (f *flow) tallyToUse() *tally {
+	smallest := &f.tallies[0]
+	for i := range f.tallies {
+		if t := &f.tallies[i]; t.class == f.decision.class && t.packets > 0 {
+			return t
+		} else if t.packets < smallest.packets {
+			smallest = t
+		}
+	}
+	return smallest
 }
 
 // Moved records that so many waiting packets have followed a verdict from

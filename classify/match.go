@@ -2,7 +2,7 @@ package classify
 
 import (
 	"math"
-	"net/netip"
+	"math/bits"
 	"slices"
 
 	"github.com/weir-shaper/weir/classify/call"
@@ -30,22 +30,48 @@ func (d *decision) covers(t traits) bool {
 	return d.made && d.dscp == t.dscp && d.uploadDSCP == t.uploadDSCP && d.call == t.call && d.sizes.contains(t.size)
 }
 
-// ruleSet is the rules of all classes.
-type ruleSet struct {
+// RuleSet is the rules of all classes, made ready for one classifier.
+type RuleSet struct {
 	classes    [][]Rule
+	places     []place // of each rule, by its bit
 	matched    [][]bool
 	generation uint16
+
+	protocol, local, remote, localPort, remotePort, port, dscp, uploadDSCP, call axis
 }
 
-func newRuleSet(classes [][]Rule, generation uint16) *ruleSet {
-	s := &ruleSet{classes: classes, generation: generation}
-	for _, rules := range classes {
+type place struct {
+	class uint16
+	rule  int16
+}
+
+// noPort is past the range of ports, so only rules that ask for none fit it.
+const noPort = math.MaxUint16 + 1
+
+// Compile indexes the rules of each class, so that finding a flow's class takes
+// about as long with a thousand rules as with ten.
+func Compile(classes [][]Rule) *RuleSet {
+	s := &RuleSet{classes: classes}
+	var all []*Rule
+	for class, rules := range classes {
 		s.matched = append(s.matched, make([]bool, len(rules)))
+		for i := range rules {
+			all, s.places = append(all, &rules[i]), append(s.places, place{uint16(class), int16(i)})
+		}
 	}
+	s.protocol = newAxis(all, func(r *Rule) []span { return valueSpans(r.Protocols) })
+	s.local = newAxis(all, func(r *Rule) []span { return prefixSpans(r.Local) })
+	s.remote = newAxis(all, func(r *Rule) []span { return prefixSpans(r.Remote) })
+	s.localPort = newAxis(all, func(r *Rule) []span { return rangeSpans(r.LocalPorts) })
+	s.remotePort = newAxis(all, func(r *Rule) []span { return rangeSpans(r.RemotePorts) })
+	s.port = newAxis(all, func(r *Rule) []span { return rangeSpans(r.Ports) })
+	s.dscp = newAxis(all, func(r *Rule) []span { return valueSpans(r.DSCPs) })
+	s.uploadDSCP = newAxis(all, func(r *Rule) []span { return valueSpans(r.UploadDSCPs) })
+	s.call = newAxis(all, func(r *Rule) []span { return valueSpans(r.Calls) })
 	return s
 }
 
-func (s *ruleSet) noteMatch(d *decision) {
+func (s *RuleSet) noteMatch(d *decision) {
 	if d.rule >= 0 {
 		s.matched[d.class][d.rule] = true
 	}
@@ -55,47 +81,31 @@ func (s *ruleSet) noteMatch(d *decision) {
 func (c *Classifier) Matched(class, rule int) bool { return c.rules.matched[class][rule] }
 
 // decide finds the first class with a rule that fits; the last takes the rest.
-func (s *ruleSet) decide(key *packet.Flow, t traits) decision {
-	d := decision{sizes: Range{0, math.MaxUint16}, rule: -1, dscp: t.dscp, uploadDSCP: t.uploadDSCP, call: t.call, made: true}
-	for class, rules := range s.classes {
-		d.class = uint16(class)
-		for i := range rules {
-			rule := &rules[i]
-			if fitsValue(rule.Calls, t.call) && fitsValue(rule.DSCPs, t.dscp) && fitsValue(rule.UploadDSCPs, t.uploadDSCP) && rule.fitsFlow(key) {
-				if d.sizes.narrow(t.size, rule.Sizes); fitsRange(rule.Sizes, t.size) {
-					d.rule = int16(i)
-					return d
-				}
+func (s *RuleSet) decide(key *packet.Flow, t traits) decision {
+	d := decision{sizes: Range{0, math.MaxUint16}, class: uint16(len(s.classes) - 1), rule: -1, dscp: t.dscp, uploadDSCP: t.uploadDSCP, call: t.call, made: true}
+	near, far := uint64(noPort), uint64(noPort)
+	if key.HasPorts {
+		near, far = uint64(key.LocalPort), uint64(key.RemotePort)
+	}
+	var (
+		protocol, kind        = s.protocol.atNumber(uint64(key.Protocol)), s.call.atNumber(uint64(t.call))
+		dscp, uploadDSCP      = s.dscp.atNumber(uint64(t.dscp)), s.uploadDSCP.atNumber(uint64(t.uploadDSCP))
+		local, remote         = s.local.at(pointOf(&key.Local)), s.remote.at(pointOf(&key.Remote))
+		localPort, remotePort = s.localPort.atNumber(near), s.remotePort.atNumber(far)
+		nearPort, farPort     = s.port.atNumber(near), s.port.atNumber(far)
+	)
+	for i := range protocol {
+		fitting := protocol[i] & kind[i] & dscp[i] & uploadDSCP[i] & local[i] & remote[i] & localPort[i] & remotePort[i] & (nearPort[i] | farPort[i])
+		for ; fitting != 0; fitting &= fitting - 1 {
+			at := s.places[64*i+bits.TrailingZeros64(fitting)]
+			sizes := s.classes[at.class][at.rule].Sizes
+			if d.sizes.narrow(t.size, sizes); len(sizes) == 0 || slices.ContainsFunc(sizes, func(r Range) bool { return r.contains(t.size) }) {
+				d.class, d.rule = at.class, at.rule
+				return d
 			}
 		}
 	}
 	return d
-}
-
-func (r *Rule) fitsFlow(key *packet.Flow) bool {
-	if !key.HasPorts && len(r.LocalPorts)+len(r.RemotePorts)+len(r.Ports) > 0 {
-		return false
-	}
-	return fitsValue(r.Protocols, key.Protocol) &&
-		fitsRange(r.LocalPorts, key.LocalPort) && fitsRange(r.RemotePorts, key.RemotePort) &&
-		(fitsRange(r.Ports, key.LocalPort) || fitsRange(r.Ports, key.RemotePort)) &&
-		fitsPrefix(r.Local, key.Local) && fitsPrefix(r.Remote, key.Remote)
-}
-
-func fitsValue[T comparable](values []T, v T) bool {
-	return len(values) == 0 || slices.Contains(values, v)
-}
-
-func fitsRange(ranges []Range, v uint16) bool {
-	return len(ranges) == 0 || slices.ContainsFunc(ranges, func(r Range) bool { return r.contains(v) })
-}
-
-func fitsPrefix(prefixes []netip.Prefix, address packet.Address) bool {
-	if len(prefixes) == 0 {
-		return true
-	}
-	addr := address.Addr()
-	return slices.ContainsFunc(prefixes, func(p netip.Prefix) bool { return p.Contains(addr) })
 }
 
 func (r Range) contains(v uint16) bool { return r.Low <= v && v <= r.High }

@@ -27,7 +27,7 @@ type pen struct {
 	}
 	// The groups after closed, up to issued, may be waiting.
 	closed, issued ticket
-	bytes          int
+	bytes, held    int // held counts those that are released too
 	released       packet.Queue
 }
 
@@ -57,6 +57,7 @@ func (pen *pen) waiting(t ticket) bool {
 
 func (pen *pen) push(t ticket, p *packet.Packet) {
 	pen.groups[t%penGroups].packets.Push(p)
+	pen.held++
 	pen.bytes += len(p.Frame())
 	for pen.bytes > penBytes {
 		pen.release(pen.closed + 1)
@@ -91,5 +92,6 @@ func (pen *pen) next(now time.Duration) *packet.Packet {
 		}
 		pen.release(pen.closed + 1)
 	}
+	pen.held--
 	return pen.released.Pop()
 }

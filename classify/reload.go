@@ -10,7 +10,9 @@ import (
 
 // SetRules replaces the classes. Flows keep their counts, translations and
 // calls. Packets that wait in the old classes should be given to Reclassify.
-func (c *Classifier) SetRules(classes [][]Rule) { c.rules = newRuleSet(classes, c.rules.generation+1) }
+func (c *Classifier) SetRules(rules *RuleSet) {
+	rules.generation, c.rules = c.rules.generation+1, rules
+}
 
 // renew brings a flow up to the rules in force, when it is next looked at.
 func (c *Classifier) renew(onWire *packet.Flow, f *flow) {

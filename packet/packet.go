@@ -27,6 +27,8 @@ type Packet struct {
 	// steers a call. The classifier notes them for a change of rules.
 	Mark       uint8
 	Signalling bool
+	// Urgent says that it is recognised or marked as part of a call.
+	Urgent bool
 	// Missing is how many bytes at the end are zeros that stand in for what a
 	// capture left out.
 	Missing uint16

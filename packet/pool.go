@@ -77,7 +77,7 @@ func (pool *Pool) get(linkLength, ipLength int) *Packet {
 
 func (p *Packet) reset(linkLength, ipLength int) {
 	p.next, p.Arrived, p.Offload, p.Tag, p.Missing, p.NotIP = nil, 0, Offload{}, Tag{}, 0, false
-	p.Signalling, p.Mark = false, 0
+	p.Signalling, p.Mark, p.Urgent = false, 0, false
 	p.segments, p.transport, p.headerLength, p.udpHeaders, p.wellFormed = 1, 0, 0, 0, false
 	p.linkLength, p.start = uint8(linkLength), uint32(Headroom+linkLength)
 	p.buffer = p.buffer[:int(p.start)+ipLength]

@@ -13,8 +13,8 @@ type Histogram struct {
 	SumSeconds float64 // a Duration would overflow within weeks
 }
 
-// Add counts a time n times.
-func (h *Histogram) Add(d time.Duration, n int64) {
+// Add counts n times of about d, with the given sum.
+func (h *Histogram) Add(d time.Duration, n int64, sum time.Duration) {
 	h.Counts[min(bits.Len64(uint64(max(d-1, 0)/time.Microsecond)), len(h.Counts)-1)] += n
-	h.SumSeconds += float64(int64(d)*n) * 1e-9
+	h.SumSeconds += float64(sum) * 1e-9
 }

@@ -39,6 +39,11 @@ const longestCountedDelay = time.Hour
 type meter struct {
 	Stats
 	microseconds *hdrhistogram.Histogram
+	// run is the latest packets, as long as they waited within the same microsecond.
+	run struct {
+		from, sum time.Duration
+		packets   int64
+	}
 }
 
 func newMeter() meter {
@@ -47,13 +52,23 @@ func newMeter() meter {
 
 func (m *meter) countSent(load shaper.Load, delay time.Duration) {
 	m.Sent = m.Sent.Plus(load)
-	m.Delays.Add(delay, load.Packets)
 	m.Delay.Max = max(m.Delay.Max, delay)
+	if uint64(delay-m.run.from) >= uint64(time.Microsecond) {
+		m.endRun()
+		m.run.from = delay / time.Microsecond * time.Microsecond
+	}
+	m.run.packets, m.run.sum = m.run.packets+load.Packets, m.run.sum+delay*time.Duration(load.Packets)
+}
+
+func (m *meter) endRun() {
+	m.Delays.Add(m.run.from+1, m.run.packets, m.run.sum)
 	// The value is in range, so this cannot fail.
-	_ = m.microseconds.RecordValues(min(max(delay, 0), longestCountedDelay).Microseconds(), load.Packets)
+	_ = m.microseconds.RecordValues(min(max(m.run.from, 0), longestCountedDelay).Microseconds(), m.run.packets)
+	m.run.packets, m.run.sum = 0, 0
 }
 
 func (m *meter) read() Stats {
+	m.endRun()
 	s := m.Stats
 	s.Queued = s.Received.Minus(s.Sent).Minus(s.Dropped)
 	percentile := func(p float64) time.Duration {

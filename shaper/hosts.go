@@ -36,12 +36,14 @@ type HostsConfig struct {
 
 // Hosts is a queue that takes turns between hosts, and within a host between
 // its flows. A flow that sends less than its share goes first, even ahead of
-// other hosts as long as its own host is not much over its share.
+// other hosts as long as its own host is not much over its share. While nothing
+// has to wait, packets skip all that and pass through a lobby.
 type Hosts struct {
 	config HostsConfig
 	pool   *packet.Pool
 	drop   Drop
 
+	lobby lobby
 	hosts *table.Table[packet.Address, host]
 	flows *table.Table[packet.Flow, flow]
 	// Those who find a table full share these.
@@ -125,6 +127,8 @@ func (q *Hosts) idleClock() leakClock { return leakClock{ideal: -q.leak.burst, p
 // will be, or [Never] if the queue is empty.
 func (q *Hosts) Ready() time.Duration {
 	switch {
+	case !q.lobby.packets.Empty():
+		return q.lobby.since
 	case q.round.members > 0:
 		return q.since
 	case q.lifted && len(q.agenda) > 0:

@@ -17,6 +17,9 @@ const (
 // Pop returns the next packet of a queue that is ready, cut down to the piece's
 // size or to one segment. The caller owns it.
 func (q *Hosts) Pop(now time.Duration, piece Size) *packet.Packet {
+	if !q.lobby.packets.Empty() {
+		return q.leaveLobby(piece)
+	}
 	for range wakesPerPop {
 		if len(q.agenda) == 0 || q.agenda.first() > now && !q.lifted {
 			break

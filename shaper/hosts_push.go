@@ -8,7 +8,9 @@ import (
 
 // Push takes ownership of a parsed packet that arrives now.
 func (q *Hosts) Push(now time.Duration, key *packet.Flow, p *packet.Packet) {
-	q.push(now, key, p, true)
+	if !q.enterLobby(now, p) {
+		q.push(now, key, p, true)
+	}
 }
 
 func (q *Hosts) push(now time.Duration, key *packet.Flow, p *packet.Packet, limited bool) {

@@ -8,6 +8,7 @@ import (
 
 // Sift is like [FIFO.Sift], and keeps the order within each flow.
 func (q *Hosts) Sift(now time.Duration, wanted func(*packet.Packet) bool, to *packet.Queue) {
+	q.siftLobby(wanted, to)
 	emptied := func(h *host) bool {
 		for _, f := range h.of.flows.all() {
 			q.siftFlow(now, h, f, wanted, to)
@@ -44,7 +45,7 @@ func (q *Hosts) Shield(now time.Duration) { q.shield = newShield(now, q.waiting)
 func (q *Hosts) wouldPushOutShielded(h *host, p *packet.Packet) bool {
 	shielded := func(h *host) bool { return h != nil && h.of.longest != nil && q.shield.covers(&h.of.longest.of.line) }
 	if q.config.Capacity.overfull(q.waiting.Plus(LoadOf(p))) {
-		return shielded(h) || shielded(q.longest)
+		return shielded(h) || shielded(q.longest) || q.shield.covers(&q.lobby.line)
 	}
 	perHost := q.config.PerHost
 	return perHost != nil && shielded(h) && perHost.Bucket.overfull(h.of.counted(h.of.longest.of.packets.Head()).Plus(LoadOf(p)))

@@ -8,11 +8,13 @@ import (
 
 // Withdraw is like [FIFO.Withdraw].
 func (q *Hosts) Withdraw(now time.Duration, key *packet.Flow, stream packet.Tag, to *packet.Queue) (work int) {
+	work = int(q.lobby.waiting.Packets)
+	q.siftLobby(belongingTo(stream), to)
 	h, f, _, _ := q.find(now, key)
 	if f.of.packets.Empty() {
-		return 0
+		return work
 	}
-	work = int(f.of.waiting.Packets)
+	work += int(f.of.waiting.Packets)
 	q.siftFlow(now, h, f, belongingTo(stream), to)
 	if h.of.waiting.Packets > 0 {
 		return work

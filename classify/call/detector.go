@@ -81,6 +81,18 @@ func (d *Detector) Observe(now time.Duration, payload []byte, length int) Verdic
 	return verdict
 }
 
+// Rest returns for how long after the datagram just observed the detector can do
+// without seeing others, but for those of which [MayWake] is true.
+func (d *Detector) Rest(now time.Duration) time.Duration {
+	if !d.resting {
+		return 0
+	}
+	return round - instant(now/time.Microsecond).since(d.roundStart).Abs() - time.Microsecond
+}
+
+// MayWake reports whether a datagram could end a detector's rest.
+func MayWake(payload []byte) bool { return hasSTUNCookie(payload) }
+
 // judge tries the cheap and certain tests first.
 func (d *Detector) judge(g *datagram) (Verdict, format) {
 	g.unwrapTURN()

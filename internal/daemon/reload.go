@@ -134,10 +134,11 @@ func (d *daemon) apply(cfg *config.Config) {
 	service.Reloading()
 	for _, lane := range d.way.lanes {
 		link := lane.linkIn(cfg)
+		change := engine.NewChange(lane.linkIn(d.settings.inForce), link)
 		lane.blank = engine.NewStatus(link)
 		lane.loop.Do(func(s *loop.State) {
 			s.Economy = cfg.Economy
-			s.Engine.Reload(loop.Now(), link, lane.beat)
+			s.Engine.Reload(loop.Now(), change, lane.beat)
 		})
 	}
 	d.settings.inForce = cfg

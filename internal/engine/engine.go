@@ -50,28 +50,52 @@ func New(link *config.Link, options classify.Options) *Engine {
 
 // Enqueue takes ownership of a packet that arrives now.
 func (e *Engine) Enqueue(now time.Duration, p *packet.Packet) {
-	for v := &e.verdict; p != nil; p = e.Classifier.Released(now) {
-		if !e.Classifier.Classify(now, p, v) {
-			continue
-		}
-		if v.From >= 0 {
-			e.Classifier.Moved(p.Tag, v, e.Scheduler.Move(now, p.Tag, v.From, &v.FromFlow, v.Class, &v.Flow))
-		}
-		e.Scheduler.Enqueue(now, v.Class, &v.Flow, p)
+	if e.sort(now, p); e.Classifier.Holding() {
+		e.sortReleased(now)
 	}
+}
+
+func (e *Engine) sortReleased(now time.Duration) {
+	for p := e.Classifier.Released(now); p != nil; p = e.Classifier.Released(now) {
+		e.sort(now, p)
+	}
+}
+
+func (e *Engine) sort(now time.Duration, p *packet.Packet) {
+	v := &e.verdict
+	if !e.Classifier.Classify(now, p, v) {
+		return
+	}
+	if v.From >= 0 {
+		e.Classifier.Moved(p.Tag, v, e.Scheduler.Move(now, p.Tag, v.From, &v.FromFlow, v.Class, &v.Flow))
+	}
+	e.Scheduler.Enqueue(now, v.Class, &v.Flow, p)
+}
+
+// Change is another link, made ready so that [Engine.Reload] is quick.
+type Change struct {
+	link  *config.Link
+	rules *classify.RuleSet // nil if they stay
+}
+
+// NewChange prepares the change from one link to another.
+func NewChange(from, to *config.Link) Change {
+	if reflect.DeepEqual(from.Rules, to.Rules) {
+		return Change{link: to}
+	}
+	return Change{to, classify.Compile(to.Rules)}
 }
 
 // Reload changes to another link's classes. Waiting packets go where the new
 // rules would put them, and none is lost. With a large backlog that takes a
 // while, and alive is called meanwhile.
-func (e *Engine) Reload(now time.Duration, link *config.Link, alive func()) {
+func (e *Engine) Reload(now time.Duration, change Change, alive func()) {
 	const packetsBetweenCalls = 1 << 12
-	if !reflect.DeepEqual(link.Rules, e.Link.Rules) {
-		e.Classifier.SetRules(link.Rules)
+	if e.Link = change.link; change.rules != nil {
+		e.Classifier.SetRules(change.rules)
 	}
 	seen := 0
-	e.Link = link
-	e.Scheduler.Reload(now, link.Schedule, func(p *packet.Packet, flow *packet.Flow) int {
+	e.Scheduler.Reload(now, e.Link.Schedule, func(p *packet.Packet, flow *packet.Flow) int {
 		if seen++; seen%packetsBetweenCalls == 0 {
 			alive()
 		}
@@ -87,10 +111,13 @@ func (e *Engine) Age(now time.Duration) {
 
 // Dequeue returns a packet that is due, or else when to ask again.
 func (e *Engine) Dequeue(now time.Duration) (*packet.Packet, time.Duration) {
-	e.Enqueue(now, e.Classifier.Released(now))
-	p, wakeAt := e.Scheduler.Dequeue(now)
-	if p != nil {
-		e.Classifier.Served(p, now-p.Arrived, false)
+	if e.Classifier.Holding() {
+		e.sortReleased(now)
 	}
-	return p, min(wakeAt, e.Classifier.WakeAt())
+	p, wakeAt := e.Scheduler.Dequeue(now)
+	if p == nil {
+		return nil, min(wakeAt, e.Classifier.WakeAt())
+	}
+	e.Classifier.Served(p, now-p.Arrived, false)
+	return p, wakeAt
 }

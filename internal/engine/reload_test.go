@@ -51,7 +51,7 @@ func (r *rig) load(text string) *config.Link {
 	return cfg.Upload
 }
 
-func (r *rig) reload(text string) { r.Reload(r.now, r.load(text), func() {}) }
+func (r *rig) reload(text string) { r.Reload(r.now, engine.NewChange(r.Link, r.load(text)), func() {}) }
 
 // offer sends the next packet of a flow. Its port makes it plain UDP, RTP or TCP
 // super-packets, and gives it a mark.

@@ -88,7 +88,7 @@ func (p *player) conclude() {
 }
 
 func (p *player) listFlows(l *lane) {
-	describer := engine.NewFlowDescriber(l.link, l.download)
+	describer := control.NewFlowDescriber(l.link, l.download)
 	reports := make([]classify.FlowReport, reportBatch)
 	flows := slices.Grow(p.result.Flows, l.Classifier.Flows())
 	for cursor, more := 0, true; more; {

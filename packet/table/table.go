@@ -5,10 +5,10 @@
 package table
 
 import (
-	"hash/maphash"
 	"math"
 	"math/bits"
 	"time"
+	"unsafe"
 )
 
 const (
@@ -17,6 +17,8 @@ const (
 	// Each insertion looks at more entries than it adds, so expired ones
 	// cannot pile up. A full table looks harder.
 	usualSweep, fullSweep = 2, 16
+	// Eviction looks at so many entries at most, and averages over so many.
+	longestSearch, averagedEntries = 64, 1024
 
 	vacant = time.Duration(math.MinInt64)
 )
@@ -36,14 +38,22 @@ type Entry[K comparable, V any] struct {
 // Number returns what [Table.At] knows the entry by. It is never zero.
 func (e *Entry[K, V]) Number() uint32 { return e.number }
 
+// Has reports whether the entry is for a key.
+func (e *Entry[K, V]) Has(key *K) bool {
+	a, b, size := unsafe.Pointer(&e.Key), unsafe.Pointer(key), unsafe.Sizeof(*key)
+	return differ(a, b, size-pairBytes) == 0 && (size <= pairBytes || differ(a, b, 0) == 0) && (size <= 2*pairBytes || differ(a, b, pairBytes) == 0)
+}
+
 // Table maps keys to entries, and takes memory as they are added.
 type Table[K comparable, V any] struct {
-	seed   maphash.Seed
+	secret secret
 	chunks []*chunk[K, V]
 
 	limit, live, allocated uint32
 	free, mask             uint32
 	hand                   uint32 // the entry that was swept last
+	// usualLife is the average time left to the entries that eviction has looked at.
+	usualLife time.Duration
 }
 
 // chunk holds entries, and as many heads of chains.
@@ -52,12 +62,13 @@ type chunk[K comparable, V any] struct {
 	chains  [chunkEntries]uint32
 }
 
-// New returns a table for up to limit entries.
+// New returns a table for up to limit entries. A key must be 16 to 48 bytes
+// without padding or pointers.
 func New[K comparable, V any](limit int) *Table[K, V] {
-	return &Table[K, V]{
-		seed:  maphash.MakeSeed(),
-		limit: uint32(limit),
+	if size := unsafe.Sizeof(*new(K)); size < pairBytes || size > longestKey {
+		panic("table: a key must be 16 to 48 bytes")
 	}
+	return &Table[K, V]{secret: newSecret(), limit: uint32(limit)}
 }
 
 // Len returns the number of entries, expired ones included until they are swept.
@@ -71,7 +82,7 @@ func (t *Table[K, V]) Use() Use { return Use{int(t.live), int(t.limit)} }
 
 // Find returns the entry for a key, or nil.
 func (t *Table[K, V]) Find(now time.Duration, key *K) *Entry[K, V] {
-	if e := t.lookUp(t.hashOf(key), key); e != nil && e.Expires >= now {
+	if e := t.lookUp(hashOf(&t.secret, key), key); e != nil && e.Expires >= now {
 		return e
 	}
 	return nil
@@ -80,32 +91,42 @@ func (t *Table[K, V]) Find(now time.Duration, key *K) *Entry[K, V] {
 // Get returns the entry for a key. If there is none it adds a fresh one, with a
 // zero value, that expires now; when the table is full it returns nil.
 func (t *Table[K, V]) Get(now time.Duration, key *K) (e *Entry[K, V], fresh bool) {
-	hash := t.hashOf(key)
-	if e = t.lookUp(hash, key); e == nil {
-		e = t.add(now, hash)
-	} else if e.Expires >= now {
-		return e, false
-	}
-	if e == nil {
-		return nil, false
-	}
-	*e = Entry[K, V]{Expires: now, next: e.next, hash: hash, number: e.number, Key: *key}
-	return e, true
+	return t.get(now, key, false)
 }
 
 // Take is Get for a cache: a full table gives up an entry that is soon to expire.
 func (t *Table[K, V]) Take(now time.Duration, key *K) (e *Entry[K, V], fresh bool) {
-	if e, fresh = t.Get(now, key); e != nil {
-		return e, fresh
+	return t.get(now, key, true)
+}
+
+func (t *Table[K, V]) get(now time.Duration, key *K, evicting bool) (e *Entry[K, V], fresh bool) {
+	hash := hashOf(&t.secret, key)
+	if e = t.lookUp(hash, key); e == nil {
+		if e = t.add(now, hash, evicting); e == nil {
+			return nil, false
+		}
+	} else if e.Expires >= now {
+		return e, false
 	}
-	victim := t.advance()
-	for range fullSweep {
-		if n := t.advance(); t.at(n).Expires < t.at(victim).Expires {
-			victim = n
+	var zero V
+	e.Expires, e.Key, e.Value = now, *key, zero
+	return e, true
+}
+
+// evict frees the next entry that has no more time left than is usual.
+func (t *Table[K, V]) evict(now time.Duration) {
+	victim, least := uint32(0), time.Duration(math.MaxInt64)
+	for range longestSearch {
+		number := t.advance()
+		life := t.at(number).Expires - now
+		if t.usualLife += (life - t.usualLife) / averagedEntries; life <= least {
+			victim, least = number, life
+		}
+		if life <= t.usualLife+averagedEntries { // the average is rounded by that much
+			break
 		}
 	}
 	t.remove(victim)
-	return t.Get(now, key)
 }
 
 // Sweep looks at the next n entries and frees those that have expired.
@@ -129,8 +150,6 @@ func (t *Table[K, V]) At(number uint32) *Entry[K, V] {
 	}
 	return t.at(number)
 }
-
-func (t *Table[K, V]) hashOf(key *K) uint32 { return uint32(maphash.Comparable(t.seed, *key)) }
 
 // chain uses one bit of the hash fewer where the chain for all of them is yet to come.
 func (t *Table[K, V]) chain(hash uint32) *uint32 {
@@ -184,7 +203,7 @@ func (t *Table[K, V]) lookUp(hash uint32, key *K) *Entry[K, V] {
 	}
 	for n := *t.chain(hash); n != 0; {
 		e := t.at(n)
-		if e.hash == hash && e.Key == *key {
+		if e.hash == hash && e.Has(key) {
 			return e
 		}
 		n = e.next
@@ -192,9 +211,13 @@ func (t *Table[K, V]) lookUp(hash uint32, key *K) *Entry[K, V] {
 	return nil
 }
 
-func (t *Table[K, V]) add(now time.Duration, hash uint32) *Entry[K, V] {
-	t.Sweep(now, usualSweep)
-	if t.live == t.limit {
+func (t *Table[K, V]) add(now time.Duration, hash uint32, evicting bool) *Entry[K, V] {
+	switch {
+	case t.live < t.limit:
+		t.Sweep(now, usualSweep)
+	case evicting:
+		t.evict(now)
+	default:
 		if t.Sweep(now, fullSweep); t.live == t.limit {
 			return nil
 		}
@@ -219,7 +242,8 @@ func (t *Table[K, V]) remove(number uint32) {
 		link = &t.at(*link).next
 	}
 	*link = e.next
-	*e = Entry[K, V]{Expires: vacant, next: t.free}
+	var none K
+	e.Expires, e.next, e.Key = vacant, t.free, none
 	t.free = number
 	t.live--
 }
