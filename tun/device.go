@@ -15,6 +15,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/weir-shaper/weir/packet"
+	"github.com/weir-shaper/weir/packet/table"
 )
 
 const (
@@ -39,15 +40,28 @@ type Options struct {
 // Device is a TUN device that lives as long as it is open. Read and Write
 // belong to one goroutine.
 type Device struct {
-	options  Options
-	link     atomic.Pointer[netlink.Tuntap]
-	fd       int
-	standIns packet.Pool
+	options Options
+	link    atomic.Pointer[netlink.Tuntap]
+	// queues has their descriptors. Without BPF there is only the one for bulk.
+	queues     []int
+	sorter     *sorter
+	favourites favourites
+	turns      turns
+	standIns   packet.Pool
 }
 
 // Create makes a device and sets it up.
 func Create(options Options) (*Device, error) {
-	d, err := open(options)
+	sorter, _ := newSorter(int32(options.LinkHeader)) // routes work without BPF
+	d, err := create(options, sorter)
+	if err != nil && sorter != nil {
+		_ = sorter.close() // the first error is the one to tell
+	}
+	return d, err
+}
+
+func create(options Options, sorter *sorter) (*Device, error) {
+	d, err := open(options, sorter)
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ENODEV):
 		return nil, fmt.Errorf("cannot open /dev/net/tun (%w): run `modprobe tun`, or pass the device into the container", err)
@@ -57,14 +71,14 @@ func Create(options Options) (*Device, error) {
 		return nil, fmt.Errorf("create a TUN device (weir needs CAP_NET_ADMIN): %w", err)
 	}
 	if err := d.configure(); err != nil {
-		return nil, errors.Join(fmt.Errorf("set up %s: %w", d.Name(), err), d.Close())
+		return nil, errors.Join(fmt.Errorf("set up %s: %w", d.Name(), err), d.closeQueues())
 	}
 	return d, nil
 }
 
 // open creates the device with netlink, which can ask for virtio headers, and
-// then takes over its only queue with water.
-func open(options Options) (*Device, error) {
+// then takes over its queues with water.
+func open(options Options, sorter *sorter) (*Device, error) {
 	mode, deviceType := netlink.TUNTAP_MODE_TUN, water.DeviceType(water.TUN)
 	if options.LinkHeader > 0 {
 		mode, deviceType = netlink.TUNTAP_MODE_TAP, water.TAP
@@ -79,27 +93,45 @@ func open(options Options) (*Device, error) {
 	if err := netlink.LinkAdd(link); err != nil {
 		return nil, err
 	}
-	defer link.Fds[0].Close()
+	bulk, err := openQueue(link.Name, deviceType)
+	// The last queue takes the number of one that closes.
+	if err = errors.Join(err, link.Fds[0].Close()); err != nil {
+		return nil, err
+	}
+	d := &Device{options: options, queues: []int{bulk}, sorter: sorter}
+	d.link.Store(link)
+	if sorter == nil {
+		return d, nil
+	}
+	d.favourites = favourites{flows: table.New[udpEnds, favourite](maxFavourites), steer: d.steer}
+	express, err := openQueue(link.Name, deviceType)
+	if err == nil {
+		d.queues, err = append(d.queues, express), sorter.attachTo(bulk)
+	}
+	if err != nil {
+		return nil, errors.Join(err, d.closeQueues())
+	}
+	return d, nil
+}
+
+func openQueue(device string, deviceType water.DeviceType) (fd int, err error) {
 	queue, err := water.New(water.Config{
 		DeviceType:             deviceType,
-		PlatformSpecificParams: water.PlatformSpecificParams{Name: link.Name, MultiQueue: true},
+		PlatformSpecificParams: water.PlatformSpecificParams{Name: device, MultiQueue: true},
 	})
 	if err != nil {
-		return nil, err
+		return 0, err
 	}
 	defer queue.Close()
 	file, ok := queue.ReadWriteCloser.(*os.File)
 	if !ok {
-		return nil, errors.New("the queue has no file descriptor")
+		return 0, errors.New("the queue has no file descriptor")
 	}
 	// Only a duplicate is out of Go's poller, which every packet would wake.
-	fd, err := unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0)
-	if err != nil {
-		return nil, err
+	if fd, err = unix.FcntlInt(file.Fd(), unix.F_DUPFD_CLOEXEC, 0); err != nil {
+		return 0, err
 	}
-	d := &Device{options: options, fd: fd}
-	d.link.Store(link)
-	return d, nil
+	return fd, unix.SetNonblock(fd, true)
 }
 
 func (d *Device) configure() error {
@@ -121,8 +153,7 @@ func (d *Device) configure() error {
 	return errors.Join(
 		silenced,
 		netlink.LinkSetMulticastOff(link),
-		unix.SetNonblock(d.fd, true),
-		enableOffloads(d.fd),
+		enableOffloads(d.queues[bulkQueue]),
 		netlink.LinkSetMTU(link, d.options.MTU),
 		netlink.LinkSetTxQLen(link, ringPackets),
 		netlink.QdiscReplace(noQueue),
@@ -131,19 +162,21 @@ func (d *Device) configure() error {
 }
 
 // Revive sets the device up if it is down, and makes a new one, with another
-// index, if it has been deleted. The descriptor stays the same, so a reader
+// index, if it has been deleted. The descriptors stay the same, so a reader
 // need not know. It reports whether anything had to be done.
 func (d *Device) Revive() (changed bool, err error) {
 	link, err := netlink.LinkByIndex(d.Index())
 	switch {
 	case errors.As(err, new(netlink.LinkNotFoundError)):
-		successor, err := Create(d.options)
+		successor, err := create(d.options, d.sorter)
 		if err != nil {
 			return false, err
 		}
-		defer successor.Close()
-		if err := unix.Dup3(successor.fd, d.fd, unix.O_CLOEXEC); err != nil {
-			return false, err
+		defer successor.closeQueues() //nolint:errcheck // they live on as duplicates
+		for i, queue := range successor.queues {
+			if err := unix.Dup3(queue, d.queues[i], unix.O_CLOEXEC); err != nil {
+				return false, err
+			}
 		}
 		d.link.Store(successor.link.Load())
 		return true, nil
@@ -159,8 +192,8 @@ func (d *Device) Name() string { return d.link.Load().Name }
 // Index returns the device's interface index.
 func (d *Device) Index() int { return d.link.Load().Index }
 
-// Descriptor returns the file descriptor to poll for packets.
-func (d *Device) Descriptor() int { return d.fd }
+// Descriptors returns the file descriptors to poll for packets.
+func (d *Device) Descriptors() []int { return d.queues }
 
 // Dropped returns how many packets the kernel has dropped because they were
 // not read in time. A super-packet counts once.
@@ -173,4 +206,16 @@ func (d *Device) Dropped() (uint64, error) {
 }
 
 // Close removes the device, and with it every route through it.
-func (d *Device) Close() error { return unix.Close(d.fd) }
+func (d *Device) Close() error {
+	if d.sorter == nil {
+		return d.closeQueues()
+	}
+	return errors.Join(d.closeQueues(), d.sorter.close())
+}
+
+func (d *Device) closeQueues() (err error) {
+	for _, queue := range d.queues {
+		err = errors.Join(err, unix.Close(queue))
+	}
+	return err
+}

@@ -35,8 +35,18 @@ type Device interface {
 	Write(p *packet.Packet) error
 	// Rehearse prepares the machine for writing p soon.
 	Rehearse(p *packet.Packet)
-	// Descriptor returns a file descriptor that is readable when a packet waits.
-	Descriptor() int
+	// Descriptors returns one or two, of which one is readable when a packet waits.
+	Descriptors() []int
+	// Favour and Tick are as in tun.Device.
+	Favour(p *packet.Packet)
+	Tick(now time.Duration)
+}
+
+// holder is a device that can keep a packet in the kernel until its time, which
+// takes the system call's jitter out of the departure.
+type holder interface {
+	// HoldUntil applies to the writes that follow within [longestHold] of the time.
+	HoldUntil(at time.Time)
 }
 
 // Options says how a loop runs.
@@ -69,6 +79,7 @@ type Loop struct {
 
 	state    State
 	device   Device
+	holder   holder // nil if the device is none
 	options  Options
 	timer    timer
 	spinner  spinner
@@ -76,7 +87,9 @@ type Loop struct {
 
 	lastPacket, lastBeat time.Duration
 	// spinFrom is when the last sleep was to end for a spin; zero if it was not.
-	spinFrom  time.Duration
+	spinFrom time.Duration
+	// heldUntil is the time that the engine was last told, if that was ahead.
+	heldUntil time.Duration
 	finishing bool
 
 	visits visits
@@ -94,6 +107,7 @@ func Start(e *engine.Engine, device Device, options Options) *Loop {
 		visits:  visits{returned: make(chan struct{}, 1)},
 		done:    make(chan struct{}),
 	}
+	l.holder, _ = device.(holder)
 	started := make(chan struct{})
 	go func() {
 		// Never unlocked, so the thread and its priority end with the loop.
@@ -130,8 +144,14 @@ func (l *Loop) run() {
 			if l.device.Write(p) != nil {
 				l.state.WriteErrors += int64(p.Segments())
 			}
+			if p.Urgent {
+				l.device.Favour(p)
+			}
 			e.Pool.Release(p)
-			l.lastPacket = now
+			for l.lastPacket = now; l.heldUntil != 0 && Now() < l.heldUntil; {
+				continue // the write has failed, or another processor holds the packet
+			}
+			l.heldUntil = 0
 		}
 		l.keepHouse(now)
 		arrived, err := l.device.Read(&e.Pool)
@@ -154,11 +174,11 @@ func (l *Loop) rest(wakeAt time.Duration, readError error) bool {
 			return false
 		}
 	}
-	descriptor := l.device.Descriptor()
+	descriptors := l.device.Descriptors()
 	if readError != nil {
-		descriptor = -1 // a broken one is always ready
+		descriptors = nil // a broken one is always ready
 	}
-	l.sleep(wakeAt, descriptor)
+	l.sleep(wakeAt, descriptors)
 	return true
 }
 
@@ -167,6 +187,7 @@ func (l *Loop) keepHouse(now time.Duration) {
 		l.lastBeat = now
 		l.options.Beat()
 		l.priority.review(now)
+		l.device.Tick(now)
 		l.state.Engine.Age(now)
 	}
 }

@@ -12,6 +12,8 @@ const (
 	// closer together than this leave in bunches. Where no class needs an exact
 	// time, the bunches are a quantum long.
 	shortestSleep = 50 * time.Microsecond
+	// longestHold is how early a packet goes to a device that holds it.
+	longestHold = 12 * time.Microsecond
 	// The first rehearsal fetches the code; a few more train the branch predictor.
 	rehearsals, rehearsalMargin = 4, 3 * time.Microsecond
 )
@@ -36,6 +38,11 @@ func (l *Loop) depart(now time.Duration) (*packet.Packet, time.Duration) {
 	p, wakeAt := l.state.Engine.Dequeue(at)
 	l.spinner.spent(now, at-now)
 	l.state.Rested += at - now
+	if p != nil && l.holder != nil {
+		l.holder.HoldUntil(origin.Add(at))
+		l.heldUntil = at
+		at -= longestHold
+	}
 	if p != nil && l.spinFrom != 0 && at-now > lead/4 {
 		now = l.rehearse(p, now, at)
 	}
@@ -69,7 +76,7 @@ func (l *Loop) measureLead(ready time.Duration) {
 	}
 }
 
-func (l *Loop) sleep(wakeAt time.Duration, descriptor int) {
+func (l *Loop) sleep(wakeAt time.Duration, descriptors []int) {
 	now := Now()
 	if wakeAt <= now {
 		return
@@ -84,11 +91,11 @@ func (l *Loop) sleep(wakeAt time.Duration, descriptor int) {
 		return
 	}
 	idle := wakeAt == shaper.Never && now-l.lastPacket > tick
-	expired := l.timer.sleep(until-now, descriptor, idle)
+	expired := l.timer.sleep(until-now, descriptors, idle)
 	woke := Now()
 	l.priority.slept += woke - now
 	if l.state.Rested += woke - now; expired && wakeAt != shaper.Never {
-		l.state.Lateness.Add(woke-until, 1)
+		l.state.Lateness.Add(woke-until, 1, woke-until)
 	}
 	if expired && toSpin {
 		l.spinFrom = until

@@ -11,26 +11,28 @@ import (
 // Go's own timers wake about a millisecond late.
 type timer struct {
 	bell    Bell
-	watched [2]unix.PollFd
+	watched [3]unix.PollFd
 	timeout unix.Timespec
 }
 
-// sleep waits for d, or until the descriptor is readable (unless negative), and reports whether
+// sleep waits for d, or until a descriptor is readable, and reports whether
 // all of d went by.
 //
 // A busy loop keeps its place in Go's scheduler while it sleeps. Giving it up
 // costs several thread wake-ups, and a real-time thread that waits to get it
 // back can starve the thread that holds it. The collector can still stop the
 // loop, because its signal ends the call.
-func (t *timer) sleep(d time.Duration, descriptor int, idle bool) (expired bool) {
-	t.watched[0] = t.bell.pollFd()
-	t.watched[1] = unix.PollFd{Fd: int32(descriptor), Events: unix.POLLIN}
+func (t *timer) sleep(d time.Duration, descriptors []int, idle bool) (expired bool) {
+	watched := append(t.watched[:0], t.bell.pollFd())
+	for _, descriptor := range descriptors {
+		watched = append(watched, unix.PollFd{Fd: int32(descriptor), Events: unix.POLLIN})
+	}
 	t.timeout = unix.NsecToTimespec(int64(d))
 	if idle {
-		ready, err := unix.Ppoll(t.watched[:], &t.timeout, nil)
+		ready, err := unix.Ppoll(watched, &t.timeout, nil)
 		expired = ready == 0 && err == nil
 	} else {
-		ready, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&t.watched)), uintptr(len(t.watched)),
+		ready, _, errno := unix.RawSyscall6(unix.SYS_PPOLL, uintptr(unsafe.Pointer(&t.watched)), uintptr(len(watched)),
 			uintptr(unsafe.Pointer(&t.timeout)), 0, 0, 0)
 		expired = ready == 0 && errno == 0
 	}

@@ -58,4 +58,4 @@ var (
 	}()
 )
 
-func kernelNow() time.Duration { return startedOnKernelClock + time.Since(started) }
+func onKernelClock(t time.Time) time.Duration { return startedOnKernelClock + t.Sub(started) }

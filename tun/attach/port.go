@@ -6,6 +6,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"sync/atomic"
+	"time"
 
 	"github.com/cilium/ebpf"
 	"golang.org/x/sys/unix"
@@ -85,6 +86,10 @@ func (port *Port) Read(pool *packet.Pool) (*packet.Packet, error) {
 // Write sends a packet on from where it was taken.
 func (port *Port) Write(p *packet.Packet) error { return port.checked(port.Device.Write(p)) }
 
+// HoldUntil keeps the next packet that is written from leaving before a time,
+// which may be 15 µs away at most.
+func (port *Port) HoldUntil(at time.Time) { port.shared.hold.Store(uint64(onKernelClock(at))) }
+
 // checked ends the lease at once if the device is down or gone.
 func (port *Port) checked(err error) error {
 	if err != nil && (errors.Is(err, unix.EIO) || errors.Is(err, unix.EBADFD)) {
@@ -108,7 +113,7 @@ func (port *Port) Renew() {
 	if port.revived.Swap(false) {
 		port.lease = lease{}
 	}
-	port.shared.lease.Store(uint64(port.lease.until(kernelNow(), port.shared.gate.Load()&^gateClosed)))
+	port.shared.lease.Store(uint64(port.lease.until(onKernelClock(time.Now()), port.shared.gate.Load()&^gateClosed)))
 }
 
 // CloseGate lets traffic go round the device from now on, provided that every

@@ -20,6 +20,8 @@ type words struct {
 	lease atomic.Uint64
 	// gate counts the packets that the hook has taken.
 	gate atomic.Uint64
+	// hold is the reading of that clock before which no packet is sent on.
+	hold atomic.Uint64
 	// pppoe is set once a PPPoE frame has passed unshaped.
 	pppoe atomic.Uint64
 	// budgets holds when each kind of control traffic will have paid for its past.
@@ -31,6 +33,7 @@ type words struct {
 const (
 	wordLease   = int16(unsafe.Offsetof(words{}.lease))
 	wordGate    = int16(unsafe.Offsetof(words{}.gate))
+	wordHold    = int16(unsafe.Offsetof(words{}.hold))
 	wordPPPoE   = int16(unsafe.Offsetof(words{}.pppoe))
 	wordBudgets = int16(unsafe.Offsetof(words{}.budgets))
 	wordDevice  = int16(unsafe.Offsetof(words{}.device))

@@ -18,6 +18,9 @@ const (
 	leastControlBits     = 4000
 	controlBurstBytes    = 4000
 	longestControlPacket = 1600
+
+	// holdLooks is how often a held packet may look at the clock: 15 µs where that is fastest.
+	holdLooks = 1000
 )
 
 // Fields of the headers that the hook reads (RFC 791, 8200, 768, 4861, 2131, 8415).
@@ -84,8 +87,19 @@ func (t taker) passReturning() {
 	if t.port.ingress {
 		t.move(skb, skbPriority, skb, skbScratch)
 	}
-	t.add(asm.Ja.Label("next"))
+	t.hold()
 	t.label("fresh")
+}
+
+// hold spins until the packet's time. This is the last of weir that it passes.
+func (t taker) hold() {
+	const until, looksLeft = asm.R8, asm.R9
+	t.add(asm.LoadMem(until, wordsBase, wordHold, asm.DWord), asm.Mov.Imm(looksLeft, holdLooks))
+	t.label("hold")
+	t.add(
+		asm.FnKtimeGetNs.Call(), asm.JGE.Reg(asm.R0, until, "next"),
+		asm.Sub.Imm(looksLeft, 1), asm.JNE.Imm(looksLeft, 0, "hold"), asm.Ja.Label("next"),
+	)
 }
 
 func (t taker) checkLease() {

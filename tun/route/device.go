@@ -61,7 +61,7 @@ func (s *Steering) syncDevice(entries []entry) (changed bool, err error) {
 func (s *Steering) discardPending() {
 	buffer := make([]byte, leastDeviceMTU)
 	for {
-		if _, err := unix.Read(s.device.Descriptor(), buffer); err != nil {
+		if _, err := unix.Read(s.device.Descriptors()[0], buffer); err != nil {
 			return
 		}
 	}
