@@ -118,7 +118,7 @@ func (s setup) cpuAfter(ctx context.Context, wait time.Duration) (cpuReading, er
 		return cpuReading{}, err
 	}
 	stat, err := proc.Stat()
-	reading := cpuReading{at: time.Now(), cores: len(stat.CPU), unusedSeconds: stat.CPUTotal.Idle + stat.CPUTotal.Iowait}
+	reading := cpuReading{at: time.Now(), cores: len(stat.CPU), unusedSeconds: stat.CPUTotal.Idle + stat.CPUTotal.Iowait + stat.CPUTotal.Steal}
 	if err != nil || s.process == nil {
 		return reading, err
 	}

@@ -25,6 +25,11 @@ func init() {
 	scenarios["small"] = unlimited([]metric{
 		{packetRate, both(times(2, plainLoop), times(1.3, htb))}, {name: offeredRate}, {name: cpuPercent},
 	}, measureFlood)
+	scenarios["small"] = append(scenarios["small"], trial{
+		name: "IPv4, 64 and 65 B in turn", shaping: outOfTheWay, contenders: []contender{builtin, fullSizeHTB, plainLoop}, against: []contender{htb},
+		metrics: []metric{{name: packetRate}, {name: offeredRate}, {name: cpuPercent}},
+		measure: func(ctx context.Context, s setup) (figures, error) { return s.flood(ctx, 1, true) },
+	})
 
 	class := func(name, keys string) contender {
 		return withClasses("weir, "+name, attachToWAN, false, "[[class]]\nname = 'all'\nrate = '100%'\n"+keys)
@@ -53,9 +58,9 @@ func init() {
 	}
 }
 
-func measureFlood(ctx context.Context, s setup) (figures, error) { return s.flood(ctx, 1) }
+func measureFlood(ctx context.Context, s setup) (figures, error) { return s.flood(ctx, 1, false) }
 
-func (s setup) flood(ctx context.Context, sockets int) (figures, error) {
+func (s setup) flood(ctx context.Context, sockets int, ragged bool) (figures, error) {
 	var sent, arrived atomic.Int64
 	var seconds float64
 	measured, err := s.watchCPU(ctx, func() error {
@@ -65,7 +70,7 @@ func (s setup) flood(ctx context.Context, sockets int) (figures, error) {
 		var group errgroup.Group
 		for range sockets {
 			group.Go(func() error {
-				out, in, err := traffic.Flood{Client: s.lab.Client, Server: s.lab.Server, Address: s.server, Size: smallBytes, Fetch: s.download}.Run(ctx)
+				out, in, err := traffic.Flood{Client: s.lab.Client, Server: s.lab.Server, Address: s.server, Size: smallBytes, Fetch: s.download, Ragged: ragged}.Run(ctx)
 				sent.Add(out)
 				arrived.Add(in)
 				return err
@@ -91,7 +96,7 @@ func callInFlood(format *traffic.RTP, dscp uint8) measurement {
 		var group errgroup.Group
 		group.Go(func() (err error) {
 			if err = pause(ctx, opening); err == nil {
-				measured, err = s.flood(ctx, sockets)
+				measured, err = s.flood(ctx, sockets, true)
 			}
 			return err
 		})

@@ -11,6 +11,18 @@ func fold(sum uint32) uint16 {
 	return uint16(sum + sum>>16)
 }
 
+// sumOf returns the one's complement sum of big-endian words (RFC 1071).
+func sumOf(data header) uint16 {
+	var sum uint64
+	for ; len(data) >= 4; data = data[4:] {
+		sum += uint64(data.uint32At(0))
+	}
+	var last [4]byte
+	copy(last[:], data)
+	sum += uint64(header(last[:]).uint32At(0))
+	return fold(uint32(fold(uint32(sum))) + uint32(sum>>32))
+}
+
 // updateIPv4 sets a 16-bit word of an IPv4 header and keeps its checksum right.
 func (h header) updateIPv4(offset int, v uint16) {
 	h.setUint16(ipv4Checksum, ^replaceInSum(^h.uint16At(ipv4Checksum), h.uint16At(offset), v))
@@ -19,9 +31,5 @@ func (h header) updateIPv4(offset int, v uint16) {
 
 func pseudoHeaderSum(h *Headers, transportLength int) uint16 {
 	// The prefix of a mapped IPv4 address sums to 0xffff, which is zero.
-	sum := uint32(h.Protocol) + uint32(transportLength)
-	for i := 0; i < len(h.Source); i += 2 {
-		sum += uint32(header(h.Source[:]).uint16At(i)) + uint32(header(h.Destination[:]).uint16At(i))
-	}
-	return fold(sum)
+	return fold(uint32(h.Protocol) + uint32(transportLength) + uint32(sumOf(h.Source[:])) + uint32(sumOf(h.Destination[:])))
 }

@@ -69,11 +69,11 @@ func (s *Scheduler) Reload(now time.Duration, config Config, classOf func(*packe
 func (s *Scheduler) Retune(now time.Duration, config Config) {
 	slower := s.link.leak.Rate().PerSecond() / config.Rate.PerSecond()
 	s.link.tune(now, config)
-	s.bursts, s.link.overdraft = 0, 0
+	s.bursts, s.link.overdraft, s.hasConstant = 0, 0, false
 	for i, c := range s.classes {
 		c.tune(now, &config.Classes[i], config.Download)
 		c.rank, c.longest = c.Priority*len(s.classes)+i, time.Duration(float64(c.longest)*slower)
-		s.link.overdraft += c.longest
+		s.link.overdraft, s.hasConstant = s.link.overdraft+c.longest, s.hasConstant || c.constant
 		s.bursts += config.Rate.Time(shaper.Load{Bytes: c.Burst.Bytes + shaper.Bytes(c.Burst.Packets)*shaper.FullPacket})
 	}
 }

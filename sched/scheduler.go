@@ -44,9 +44,10 @@ type Scheduler struct {
 	// deferred is how long calls have kept a fair queue from its reservation.
 	deferred time.Duration
 	// movesPaid is when the work of moving flows will be within its budget.
-	movesPaid time.Duration
-	moving    packet.Queue
-	pace      Pace
+	movesPaid   time.Duration
+	moving      packet.Queue
+	pace        Pace
+	hasConstant bool // some class sends on its own clock
 }
 
 // New returns a scheduler with empty buckets, which cuts and releases packets
@@ -192,13 +193,19 @@ func (s *Scheduler) levelWith(borrower *class) {
 // [shaper.Never]: that of a constant-rate class with a backlog.
 func (s *Scheduler) NextExact() time.Duration {
 	next := shaper.Never
+	if !s.hasConstant || s.pace != Shaped {
+		return next
+	}
 	for _, c := range s.backlogged {
-		if c.constant && c.PerHost == nil && s.pace == Shaped {
+		if c.constant && c.PerHost == nil {
 			next = min(next, max(c.due(), s.link.overdrawnUntil()))
 		}
 	}
 	return next
 }
+
+// HoldsAllAt reports whether any packet that arrived now would have to wait for the link.
+func (s *Scheduler) HoldsAllAt(now time.Duration) bool { return !s.hasConstant && s.link.free() > now }
 
 func (s *Scheduler) send(now time.Duration, c *class, borrowed bool) *packet.Packet {
 	// The link has stood idle until the first class had a packet for it.

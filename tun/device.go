@@ -35,6 +35,8 @@ type Options struct {
 	// zero the device is a TUN device; otherwise it is a TAP device, without
 	// IPv6 or ARP of its own.
 	LinkHeader int
+	// Merge lets Send join UDP datagrams that follow each other into one write.
+	Merge bool
 }
 
 // Device is a TUN device that lives as long as it is open. Read and Write
@@ -47,7 +49,11 @@ type Device struct {
 	sorter     *sorter
 	favourites favourites
 	turns      turns
-	standIns   packet.Pool
+	merges     bool
+	merger     packet.Merger
+	// failure is the last error of a write, until it is asked for.
+	failure  error
+	standIns packet.Pool
 }
 
 // Create makes a device and sets it up.
@@ -150,10 +156,12 @@ func (d *Device) configure() error {
 		_ = os.WriteFile("/proc/sys/net/ipv6/conf/"+d.Name()+"/disable_ipv6", []byte("1"), 0)
 		silenced = errors.Join(silenced, netlink.LinkSetARPOff(link))
 	}
+	segmentsUDP, offloaded := enableOffloads(d.queues[bulkQueue])
+	d.merges = d.options.Merge && segmentsUDP
 	return errors.Join(
 		silenced,
 		netlink.LinkSetMulticastOff(link),
-		enableOffloads(d.queues[bulkQueue]),
+		offloaded,
 		netlink.LinkSetMTU(link, d.options.MTU),
 		netlink.LinkSetTxQLen(link, ringPackets),
 		netlink.QdiscReplace(noQueue),

@@ -9,8 +9,9 @@ import (
 	"github.com/weir-shaper/weir/packet"
 )
 
-// enableOffloads asks for all the offloads that the kernel has.
-func enableOffloads(fd int) (err error) {
+// enableOffloads asks for all the offloads that the kernel has, and reports
+// whether UDP segmentation is among them.
+func enableOffloads(fd int) (segmentsUDP bool, err error) {
 	const (
 		checksum = unix.TUN_F_CSUM
 		tcp      = unix.TUN_F_TSO4 | unix.TUN_F_TSO6
@@ -18,10 +19,10 @@ func enableOffloads(fd int) (err error) {
 	)
 	for _, offloads := range []int{checksum | tcp | udp, checksum | tcp, 0} {
 		if err = unix.IoctlSetInt(fd, unix.TUNSETOFFLOAD, offloads); !errors.Is(err, unix.EINVAL) {
-			break
+			return offloads&udp != 0, err
 		}
 	}
-	return err
+	return false, err
 }
 
 // virtioHeader is the struct virtio_net_hdr in front of every frame (Virtio 1.2

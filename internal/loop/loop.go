@@ -4,11 +4,7 @@
 package loop
 
 import (
-	"runtime"
 	"time"
-	"unsafe"
-
-	"golang.org/x/sys/unix"
 
 	"github.com/weir-shaper/weir/internal/engine"
 	"github.com/weir-shaper/weir/packet"
@@ -21,23 +17,19 @@ const (
 	tick = 100 * time.Millisecond
 	// beatInterval is the least time between two rounds of housekeeping.
 	beatInterval = 10 * time.Millisecond
+	// A batch ends at either limit, so that it stays in the processor's cache,
+	// and reading and writing do not starve each other.
+	batchPackets, batchBytes = 32, 48 << 10
 )
 
-// The main thread stays with the main goroutine: a loop on it would give the
-// whole process its name and priority.
-func init() { runtime.LockOSThread() }
-
-// Device is where a loop gets packets and puts them back.
+// Device is where a loop gets packets and puts them back. The methods are as in tun.Device.
 type Device interface {
-	// Read returns the next packet, or nil when none is waiting. After an error
-	// the loop tries again within 100 ms.
+	// After an error of Read, the loop tries again within 100 ms.
 	Read(pool *packet.Pool) (*packet.Packet, error)
-	Write(p *packet.Packet) error
-	// Rehearse prepares the machine for writing p soon.
+	Send(pool *packet.Pool, p *packet.Packet) (refused int)
+	Flush(pool *packet.Pool) (refused int)
 	Rehearse(p *packet.Packet)
-	// Descriptors returns one or two, of which one is readable when a packet waits.
 	Descriptors() []int
-	// Favour and Tick are as in tun.Device.
 	Favour(p *packet.Packet)
 	Tick(now time.Duration)
 }
@@ -45,7 +37,7 @@ type Device interface {
 // holder is a device that can keep a packet in the kernel until its time, which
 // takes the system call's jitter out of the departure.
 type holder interface {
-	// HoldUntil applies to the writes that follow within [longestHold] of the time.
+	// HoldUntil applies to the write that follows within [longestHold] of the time.
 	HoldUntil(at time.Time)
 }
 
@@ -83,13 +75,12 @@ type Loop struct {
 	options  Options
 	timer    timer
 	spinner  spinner
+	thread   thread
 	priority priority
 
 	lastPacket, lastBeat time.Duration
 	// spinFrom is when the last sleep was to end for a spin; zero if it was not.
-	spinFrom time.Duration
-	// heldUntil is the time that the engine was last told, if that was ahead.
-	heldUntil time.Duration
+	spinFrom  time.Duration
 	finishing bool
 
 	visits visits
@@ -110,11 +101,7 @@ func Start(e *engine.Engine, device Device, options Options) *Loop {
 	l.holder, _ = device.(holder)
 	started := make(chan struct{})
 	go func() {
-		// Never unlocked, so the thread and its priority end with the loop.
-		runtime.LockOSThread()
-		name := []byte(options.Name + "\x00")
-		_, _, _ = unix.Syscall(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(&name[0])), 0)
-		l.NoPriority = l.priority.raise()
+		l.NoPriority = l.thread.take(options.Name)
 		options.Beat()
 		close(started)
 		l.run()
@@ -131,63 +118,98 @@ func (l *Loop) Finish() {
 	<-l.done
 }
 
-// run sends one packet and receives one in turn, so that neither starves.
+// run receives a batch and sends one in turn.
 func (l *Loop) run() {
-	e := l.state.Engine
-	for {
-		if l.visits.waiting.Load() {
-			l.admitVisitor()
+	for readable := true; ; {
+		var err error
+		if readable {
+			readable, err = l.receive()
 		}
-		now := Now()
-		p, wakeAt := l.depart(now)
-		if p != nil {
-			if l.device.Write(p) != nil {
-				l.state.WriteErrors += int64(p.Segments())
-			}
-			if p.Urgent {
-				l.device.Favour(p)
-			}
-			e.Pool.Release(p)
-			for l.lastPacket = now; l.heldUntil != 0 && Now() < l.heldUntil; {
-				continue // the write has failed, or another processor holds the packet
-			}
-			l.heldUntil = 0
-		}
+		now, wakeAt := l.send()
 		l.keepHouse(now)
-		arrived, err := l.device.Read(&e.Pool)
-		if arrived != nil {
-			l.lastPacket = Now()
-			e.Enqueue(l.lastPacket, arrived)
-		} else if p == nil && !l.rest(wakeAt, err) {
+		if readable || wakeAt <= now {
+			readable = true
+			continue
+		}
+		if wakeAt == shaper.Never && l.state.WhenEmpty != nil {
+			l.state.WhenEmpty()
+		}
+		descriptors := l.device.Descriptors()
+		if err != nil {
+			descriptors = nil // a broken one is always ready
+		}
+		if wakeAt == shaper.Never && l.finishing {
 			return
 		}
+		readable = l.sleep(wakeAt, descriptors)
 	}
 }
 
-// rest waits for something to do, and reports false when the loop is to end.
-func (l *Loop) rest(wakeAt time.Duration, readError error) bool {
-	if wakeAt == shaper.Never {
-		if l.state.WhenEmpty != nil {
-			l.state.WhenEmpty()
+// receive reports whether more packets may be waiting. It stops early for an
+// exact departure.
+func (l *Loop) receive() (more bool, err error) {
+	e := l.state.Engine
+	for packets, bytes := 0, 0; packets < batchPackets && bytes < batchBytes; packets++ {
+		p, err := l.device.Read(&e.Pool)
+		if p == nil {
+			return false, err
 		}
-		if l.finishing {
-			return false
+		bytes += len(p.IP())
+		l.lastPacket = Now()
+		if e.Enqueue(l.lastPacket, p); l.mustPrepare(l.lastPacket) {
+			break
 		}
 	}
-	descriptors := l.device.Descriptors()
-	if readError != nil {
-		descriptors = nil // a broken one is always ready
+	return true, nil
+}
+
+// send writes what is due, and returns the time and when more will be.
+func (l *Loop) send() (now, wakeAt time.Duration) {
+	pool, refused := &l.state.Engine.Pool, 0
+	for packets, bytes := 0, 0; packets < batchPackets && bytes < batchBytes; packets++ {
+		now = Now()
+		at, lead := l.nextExact(now)
+		if at > now && at-now <= lead {
+			refused += l.device.Flush(pool) + l.sendExactly(now, at, lead)
+			now, wakeAt = Now(), 0
+			break
+		}
+		l.measureLead(now)
+		var p *packet.Packet
+		if p, wakeAt = l.state.Engine.Dequeue(now); p == nil {
+			break
+		}
+		bytes += len(p.IP())
+		refused += l.hand(now, p)
 	}
-	l.sleep(wakeAt, descriptors)
-	return true
+	l.state.WriteErrors += int64(refused + l.device.Flush(pool))
+	return now, wakeAt
+}
+
+// hand gives a packet to the device.
+func (l *Loop) hand(now time.Duration, p *packet.Packet) (refused int) {
+	if l.lastPacket = now; p.Urgent {
+		l.priority.lastCall = now
+		l.device.Favour(p)
+	}
+	return l.device.Send(&l.state.Engine.Pool, p)
 }
 
 func (l *Loop) keepHouse(now time.Duration) {
-	if now-l.lastBeat >= beatInterval {
+	if l.visits.waiting.Load() {
+		l.admitVisitor()
+	}
+	if since := now - l.thread.yielded; since >= yieldInterval && (since >= longestWithoutYield || l.hasTimeForChore(now)) {
+		l.thread.yield(now)
+	}
+	if since := now - l.lastBeat; since >= beatInterval && (since >= 2*beatInterval || l.hasTimeForChore(now)) {
 		l.lastBeat = now
 		l.options.Beat()
-		l.priority.review(now)
+		l.thread.setRealTime(l.priority.review(now))
 		l.device.Tick(now)
 		l.state.Engine.Age(now)
+	}
+	if rest := l.priority.restDue(now); rest > 0 && l.thread.realTime {
+		l.wait(now, now+rest, nil, false)
 	}
 }

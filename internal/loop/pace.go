@@ -12,45 +12,63 @@ const (
 	// closer together than this leave in bunches. Where no class needs an exact
 	// time, the bunches are a quantum long.
 	shortestSleep = 50 * time.Microsecond
+	// nap is the last part of the sleep before a spin. A processor wakes sooner
+	// and more surely from a short sleep, so less has to be spun.
+	nap = 150 * time.Microsecond
 	// longestHold is how early a packet goes to a device that holds it.
 	longestHold = 12 * time.Microsecond
 	// The first rehearsal fetches the code; a few more train the branch predictor.
 	rehearsals, rehearsalMargin = 4, 3 * time.Microsecond
+	// choreTime is what a visit or housekeeping needs before the spin for a departure.
+	choreTime = 60 * time.Microsecond
 )
 
 // nextExact returns the next departure whose time matters, and how long before
 // it to start spinning; zero for no spin.
 func (l *Loop) nextExact(now time.Duration) (at, lead time.Duration) {
-	if !l.state.Economy {
+	if at = l.state.Engine.Scheduler.NextExact(); at != shaper.Never && !l.state.Economy {
 		lead = l.spinner.allowance(now)
 	}
-	return l.state.Engine.Scheduler.NextExact(), lead
+	return at, lead
 }
 
-// depart returns a packet to write at once, or else when one will be due.
-func (l *Loop) depart(now time.Duration) (*packet.Packet, time.Duration) {
+// mustPrepare reports whether an exact departure is so near that nothing else may be begun.
+func (l *Loop) mustPrepare(now time.Duration) bool {
 	at, lead := l.nextExact(now)
-	if at <= now || at-now > lead {
-		l.measureLead(now)
-		return l.state.Engine.Dequeue(now)
-	}
-	// All work is done before the spin, so that only the write follows it.
-	p, wakeAt := l.state.Engine.Dequeue(at)
+	return at > now && at-now <= lead
+}
+
+func (l *Loop) hasTimeForChore(now time.Duration) bool {
+	at, lead := l.nextExact(now)
+	return at-now >= lead+choreTime
+}
+
+// sendExactly does all the work for a departure first, so that only the write
+// follows the spin. It returns no sooner than the engine has been told it is.
+func (l *Loop) sendExactly(now, at, lead time.Duration) (refused int) {
 	l.spinner.spent(now, at-now)
 	l.state.Rested += at - now
-	if p != nil && l.holder != nil {
-		l.holder.HoldUntil(origin.Add(at))
-		l.heldUntil = at
-		at -= longestHold
+	if p, _ := l.state.Engine.Dequeue(at); p != nil {
+		writeAt := at
+		if l.holder != nil {
+			l.holder.HoldUntil(origin.Add(at))
+			writeAt -= longestHold
+		}
+		if l.spinFrom != 0 && writeAt-now > lead/4 {
+			now = l.rehearse(p, now, writeAt)
+		}
+		l.measureLead(now)
+		spinUntil(writeAt)
+		refused = l.hand(at, p) + l.device.Flush(&l.state.Engine.Pool)
 	}
-	if p != nil && l.spinFrom != 0 && at-now > lead/4 {
-		now = l.rehearse(p, now, at)
+	spinUntil(at)
+	return refused
+}
+
+func spinUntil(at time.Duration) {
+	for Now() < at {
+		continue
 	}
-	l.measureLead(now)
-	for now < at {
-		now = Now()
-	}
-	return p, wakeAt
 }
 
 // rehearse warms the caches for writing p, as often as helps and time allows,
@@ -71,33 +89,50 @@ func (l *Loop) rehearse(p *packet.Packet, now, at time.Duration) time.Duration {
 // measureLead tells the spinner how long it took to wake up and get ready.
 func (l *Loop) measureLead(ready time.Duration) {
 	if l.spinFrom != 0 {
-		l.spinner.wokeLate(ready - l.spinFrom)
+		l.spinner.wokeLate(ready - l.spinFrom + longestHold)
 		l.spinFrom = 0
 	}
 }
 
-func (l *Loop) sleep(wakeAt time.Duration, descriptors []int) {
+// sleep waits for something to do, and reports whether packets may have arrived.
+func (l *Loop) sleep(wakeAt time.Duration, descriptors []int) (readable bool) {
 	now := Now()
 	if wakeAt <= now {
-		return
+		return true
 	}
 	at, lead := l.nextExact(now)
 	until := min(max(wakeAt, now+shaper.Quantum), max(at, now+shortestSleep), l.lastBeat+tick)
+	idle := wakeAt == shaper.Never && now-l.lastPacket > tick
+	if !idle {
+		until = min(until, l.thread.yielded+longestWithoutYield)
+	}
 	toSpin := lead > 0 && at-lead <= until
-	if toSpin {
+	if napFrom := at - lead - nap; lead > 0 && napFrom-now > nap/3 && napFrom < until {
+		until, toSpin = napFrom, false
+	} else if toSpin {
 		until = at - lead
 	}
 	if until <= now {
-		return
+		return true
 	}
-	idle := wakeAt == shaper.Never && now-l.lastPacket > tick
-	expired := l.timer.sleep(until-now, descriptors, idle)
-	woke := Now()
-	l.priority.slept += woke - now
-	if l.state.Rested += woke - now; expired && wakeAt != shaper.Never {
+	// What arrives in so short a sleep could not leave before its end.
+	if until-now <= shaper.Quantum && l.state.Engine.Scheduler.HoldsAllAt(now) {
+		descriptors = nil
+	}
+	woke, expired, readable := l.wait(now, until, descriptors, idle)
+	if expired && wakeAt != shaper.Never {
 		l.state.Lateness.Add(woke-until, 1, woke-until)
 	}
 	if expired && toSpin {
 		l.spinFrom = until
 	}
+	return readable
+}
+
+func (l *Loop) wait(now, until time.Duration, descriptors []int, idle bool) (woke time.Duration, expired, readable bool) {
+	expired, readable = l.timer.sleep(until-now, descriptors, idle)
+	woke = Now()
+	l.priority.slept(now, woke)
+	l.state.Rested += woke - now
+	return woke, expired, readable
 }

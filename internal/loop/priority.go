@@ -1,9 +1,8 @@
 package loop
 
 import (
+	"runtime"
 	"time"
-
-	"golang.org/x/sys/unix"
 )
 
 const (
@@ -13,52 +12,45 @@ const (
 	// The thread gives up real-time priority above the first load, in percent,
 	// and takes it back below the second.
 	yieldingLoad, resumingLoad = 80, 60
+	// While there are calls it keeps its priority, as an ordinary thread can wait
+	// for milliseconds. It sleeps a fifth of the time instead, in short rests.
+	callMemory            = time.Second
+	restShare, restLength = 5, 200 * time.Microsecond
 )
 
-// priority keeps the loop's thread at real-time priority while it leaves room
-// for other work. It can then neither starve its machine nor be throttled.
+// priority decides when the loop may have real-time priority. It leaves room for
+// other work, so that it can neither starve its machine nor be throttled. It
+// reads no clock.
 type priority struct {
-	allowed, raised bool
-	since           time.Duration // the start of this window
-	slept           time.Duration // within it
+	lastCall time.Duration // when a packet of one left; zero for never
+
+	since, asleep time.Duration // the start of this window, and the sleep within it
+	overloaded    bool
+	resting       bool          // it is overloaded, and keeps its priority for calls
+	restAt        time.Duration // when work and sleep will be out of proportion
 }
 
-// raise must run on the loop's locked thread, like every method here.
-func (p *priority) raise() error {
-	// Without real-time priority, a sleep may by default last 50 µs longer.
-	if err := unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0); err != nil {
-		return err
-	}
-	err := p.set(true)
-	p.allowed = err == nil
-	return err
+func (p *priority) slept(from, to time.Duration) {
+	p.asleep += to - from
+	p.restAt = min(max(p.restAt, from)+(to-from)*restShare, to+restLength*restShare)
 }
 
-func (p *priority) set(realTime bool) error {
-	attributes := unix.SchedAttr{Policy: unix.SCHED_NORMAL, Flags: unix.SCHED_FLAG_RESET_ON_FORK}
-	if realTime {
-		// The lowest level: ahead of ordinary threads, behind interrupt threads.
-		attributes.Policy, attributes.Priority = unix.SCHED_FIFO, 1
+// review reports whether the loop should have real-time priority.
+func (p *priority) review(now time.Duration) (realTime bool) {
+	if window := now - p.since; window >= loadWindow {
+		load := int(100 - 100*p.asleep/window)
+		p.overloaded = load > yieldingLoad || p.overloaded && load >= resumingLoad
+		p.since, p.asleep = now, 0
 	}
-	if err := unix.SchedSetAttr(0, &attributes, 0); err != nil {
-		return err
-	}
-	p.raised = realTime
-	if realTime {
-		return nil
-	}
-	// A change of policy resets the slack.
-	return unix.Prctl(unix.PR_SET_TIMERSLACK, 1, 0, 0, 0)
+	// On one core, the loops of two directions would use each other's rests.
+	p.resting = p.overloaded && p.lastCall != 0 && now-p.lastCall < callMemory && runtime.NumCPU() > 1
+	return !p.overloaded || p.resting
 }
 
-func (p *priority) review(now time.Duration) {
-	window := now - p.since
-	if window < loadWindow || !p.allowed {
-		return
+// restDue returns how long the loop must sleep now, whatever waits.
+func (p *priority) restDue(now time.Duration) time.Duration {
+	if p.resting && now >= p.restAt {
+		return restLength
 	}
-	load := int(100 - 100*p.slept/window)
-	p.since, p.slept = now, 0
-	if p.raised && load > yieldingLoad || !p.raised && load < resumingLoad {
-		_ = p.set(!p.raised) // tried again in the next window
-	}
+	return 0
 }

@@ -1,6 +1,7 @@
 package loop
 
 import (
+	"slices"
 	"time"
 	"unsafe"
 
@@ -16,13 +17,13 @@ type timer struct {
 }
 
 // sleep waits for d, or until a descriptor is readable, and reports whether
-// all of d went by.
+// all of d went by, and whether a packet may be waiting.
 //
 // A busy loop keeps its place in Go's scheduler while it sleeps. Giving it up
 // costs several thread wake-ups, and a real-time thread that waits to get it
 // back can starve the thread that holds it. The collector can still stop the
 // loop, because its signal ends the call.
-func (t *timer) sleep(d time.Duration, descriptors []int, idle bool) (expired bool) {
+func (t *timer) sleep(d time.Duration, descriptors []int, idle bool) (expired, readable bool) {
 	watched := append(t.watched[:0], t.bell.pollFd())
 	for _, descriptor := range descriptors {
 		watched = append(watched, unix.PollFd{Fd: int32(descriptor), Events: unix.POLLIN})
@@ -39,5 +40,5 @@ func (t *timer) sleep(d time.Duration, descriptors []int, idle bool) (expired bo
 	if t.watched[0].Revents != 0 {
 		t.bell.silence()
 	}
-	return expired
+	return expired, len(descriptors) == 0 || slices.ContainsFunc(watched[1:], func(p unix.PollFd) bool { return p.Revents != 0 })
 }

@@ -6,9 +6,8 @@ import (
 	"time"
 )
 
-// A visit needs this much time before the spin for an exact departure, and
-// waits for such a gap no longer than that.
-const visitTime, visitorPatience = 40 * time.Microsecond, 500 * time.Microsecond
+// visitorPatience is how long a visit waits for a gap between exact departures.
+const visitorPatience = 500 * time.Microsecond
 
 // visits lets other goroutines run code on the loop's thread.
 type visits struct {
@@ -33,7 +32,7 @@ func (l *Loop) Do(f func(*State)) {
 
 func (l *Loop) admitVisitor() {
 	v, now := &l.visits, Now()
-	if at, lead := l.nextExact(now); at-now < lead+visitTime && now-v.since < visitorPatience {
+	if !l.hasTimeForChore(now) && now-v.since < visitorPatience {
 		return
 	}
 	v.visit(&l.state)

@@ -44,8 +44,9 @@ type Port struct {
 }
 
 func newPort(direction Direction, ingress bool) (*Port, error) {
-	// The MTU does not matter: neither a redirect nor a write checks it.
-	device, err := tun.Create(tun.Options{MTU: 1500, LinkHeader: frameLength})
+	// The MTU does not matter: neither a redirect nor a write checks it. What has
+	// yet to pass the firewall is not merged, so that it is counted as it came.
+	device, err := tun.Create(tun.Options{MTU: 1500, LinkHeader: frameLength, Merge: !ingress})
 	if err != nil {
 		return nil, err
 	}
@@ -77,14 +78,29 @@ func (port *Port) Read(pool *packet.Pool) (*packet.Packet, error) {
 		if next := binary.NativeEndian.Uint32(frame[frameNumber:]) + 1; int32(next-port.expected) > 0 {
 			port.expected = next
 		}
+		clear(frame[frameNumber:frameMark]) // it would keep datagrams from being merged
 		protocol := binary.BigEndian.Uint16(frame[frameEtherType:])
 		p.NotIP = protocol != unix.ETH_P_IP && protocol != unix.ETH_P_IPV6
 		return p, nil
 	}
 }
 
-// Write sends a packet on from where it was taken.
-func (port *Port) Write(p *packet.Packet) error { return port.checked(port.Device.Write(p)) }
+// Send sends a packet on from where it was taken.
+func (port *Port) Send(pool *packet.Pool, p *packet.Packet) (refused int) {
+	return port.checkedWrite(port.Device.Send(pool, p))
+}
+
+// Flush ends a run of Send.
+func (port *Port) Flush(pool *packet.Pool) (refused int) {
+	return port.checkedWrite(port.Device.Flush(pool))
+}
+
+func (port *Port) checkedWrite(refused int) int {
+	if refused > 0 {
+		_ = port.checked(port.Failure())
+	}
+	return refused
+}
 
 // HoldUntil keeps the next packet that is written from leaving before a time,
 // which may be 15 µs away at most.

@@ -19,6 +19,8 @@ type Flood struct {
 	Size           int        // the IP length
 	// Fetch makes the server flood the client, in answer to a packet, so that it passes a NAT.
 	Fetch bool
+	// Ragged makes every other packet a byte longer, so that no two can be merged.
+	Ragged bool
 }
 
 // Run floods until the context ends, and returns how many packets were sent, and how many reached
@@ -31,12 +33,16 @@ func (f Flood) Run(ctx context.Context) (sent, arrived int64, err error) {
 	if err != nil {
 		return 0, 0, fmt.Errorf("open sockets to flood %v: %w", f.Address, err)
 	}
-	payload := make([]byte, f.Size-familyOf(netip.AddrPortFrom(f.Address, 0)).headerBytes)
-	vector := unix.Iovec{Base: &payload[0]}
-	vector.SetLen(len(payload))
+	length := f.Size - familyOf(netip.AddrPortFrom(f.Address, 0)).headerBytes
+	payload := make([]byte, length+1)
+	vectors := [2]unix.Iovec{{Base: &payload[0]}, {Base: &payload[0]}}
+	if vectors[0].SetLen(length); f.Ragged {
+		length++
+	}
+	vectors[1].SetLen(length)
 	var batch [64]message
 	for i := range batch {
-		batch[i].header.Iov = &vector
+		batch[i].header.Iov = &vectors[i%2]
 		batch[i].header.SetIovlen(1)
 	}
 	for ctx.Err() == nil {
