@@ -104,7 +104,8 @@ func (s setup) watchCPU(ctx context.Context, load func() error) (figures, error)
 	return measured, errors.Join(cmp.Or(firstErr, err), group.Wait())
 }
 
-// cpuReading counts the machine's idle time, which the kernel measures. Busy time it only samples.
+// cpuReading counts the machine's idle time. A kernel that samples it at each tick can be far
+// off for one run, where packets keep step with the tick.
 type cpuReading struct {
 	at            time.Time
 	process       time.Duration

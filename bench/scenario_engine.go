@@ -11,6 +11,7 @@ import (
 	"github.com/weir-shaper/weir/classify"
 	"github.com/weir-shaper/weir/internal/config"
 	"github.com/weir-shaper/weir/internal/engine"
+	"github.com/weir-shaper/weir/internal/lab/traffic"
 )
 
 // How fast the engine alone parses, classifies, queues and schedules. The time includes making
@@ -29,6 +30,8 @@ func init() {
 	add("a million hosts", times(1.0/3, base), engineAlone("", 1e6, smallPackets(1e6, 0)), base)
 	add("a million hosts with buckets", times(1.0/3, base), engineAlone(perHost, 1e6, smallPackets(1e6, 0)), base)
 	add("1,000 rules, every tenth packet a new flow", times(0.5, base), engineAlone(thousandRules(), 1000, smallPackets(1000, 10)), base)
+	// At 1 Gbit/s the same packets are five times too many, and the fair queue has work to do.
+	add("1,000 flows on a full link", nil, engineAt(traffic.Gbit, "", 1000, smallPackets(1000, 0)), base)
 	add("mix with calls, 100 flows", nil, engineAlone("", 100*50, mixedPackets(100)), base)
 	add("mix with calls, 20,000 flows", nil, engineAlone("", 20_000*20, mixedPackets(20_000)), base)
 }
@@ -39,22 +42,26 @@ func (s setup) writeLink(classes string) (path string, err error) {
 	return path, os.WriteFile(path, fmt.Appendf(nil, "upload = %q\n%s", spell(outOfTheWay.rate), classes), 0o600)
 }
 
-// engineAlone counts the packets that leave, after so many that make the flows known.
 func engineAlone(classes string, opening int, load workload) measurement {
+	return engineAt(outOfTheWay.rate, classes, opening, load)
+}
+
+// engineAt counts the packets that it takes, after so many that make the flows known.
+func engineAt(rate traffic.Rate, classes string, opening int, load workload) measurement {
 	const burst = 32 // as from one batched read
 	return func(_ context.Context, s setup) (figures, error) {
 		path, err := s.writeLink(classes)
 		if err != nil {
 			return nil, err
 		}
-		cfg, err := config.Source{Path: path}.Load()
+		cfg, err := config.Source{Path: path, Flags: map[string][]string{"upload": {spell(rate)}}}.Load()
 		if err != nil {
 			return nil, err
 		}
 		e := engine.New(cfg.Upload, classify.Options{})
 		var now time.Duration
 		var offered int
-		step := func() (sent int) {
+		step := func() int {
 			for range burst {
 				e.Enqueue(now, e.Pool.Copy(nil, load.packet(offered)))
 				offered++
@@ -62,12 +69,11 @@ func engineAlone(classes string, opening int, load workload) measurement {
 			for until := now + burst*load.spacing; now < until; {
 				if p, wakeAt := e.Dequeue(now); p != nil {
 					e.Pool.Release(p)
-					sent++
 				} else {
 					now = min(max(now+1, wakeAt), until)
 				}
 			}
-			return sent
+			return burst
 		}
 		for offered < opening {
 			step()

@@ -70,7 +70,7 @@ type Classifier struct {
 func New(classes [][]Rule, options Options) *Classifier {
 	flows, watched := MaxFlows, MaxWatched
 	if options.KeepFlows {
-		flows, watched = math.MaxInt32, math.MaxInt32
+		flows, watched = table.MostEntries, table.MostEntries
 	}
 	return &Classifier{
 		options:   options,
@@ -128,12 +128,13 @@ func (c *Classifier) Classify(now time.Duration, p *packet.Packet, v *Verdict) b
 }
 
 func (c *Classifier) setFlow(key *packet.Flow, h *packet.Headers) {
+	local, localPort, remote, remotePort := &h.Source, h.SourcePort, &h.Destination, h.DestinationPort
 	if c.options.Download {
-		key.Local, key.LocalPort, key.Remote, key.RemotePort = h.Destination, h.DestinationPort, h.Source, h.SourcePort
-	} else {
-		key.Local, key.LocalPort, key.Remote, key.RemotePort = h.Source, h.SourcePort, h.Destination, h.DestinationPort
+		local, localPort, remote, remotePort = remote, remotePort, local, localPort
 	}
-	key.Protocol, key.HasPorts = h.Protocol, h.HasPorts
+	key.Local.Set(local)
+	key.Remote.Set(remote)
+	key.LocalPort, key.RemotePort, key.Protocol, key.HasPorts = localPort, remotePort, h.Protocol, h.HasPorts
 }
 
 func (c *Classifier) expiry(now, timeout time.Duration) time.Duration {

@@ -1,6 +1,9 @@
 package packet
 
-import "net/netip"
+import (
+	"encoding/binary"
+	"net/netip"
+)
 
 // Address is an IPv6 address, or an IPv4 address mapped into one. Unlike a
 // [netip.Addr] it holds no pointer, which keeps table keys small.
@@ -24,8 +27,15 @@ func (a Address) Masked(bits4, bits6 int) Address {
 
 // SetIPv4 sets the address to the first four bytes of b.
 func (a *Address) SetIPv4(b []byte) {
-	*a = Address{10: 0xff, 11: 0xff}
-	*(*[4]byte)(a[12:]) = [4]byte(b)
+	// In whole words, as the processor stalls on reading what was written in parts.
+	binary.LittleEndian.PutUint64(a[:], 0)
+	binary.LittleEndian.PutUint64(a[8:], 0xffff<<16|uint64(binary.LittleEndian.Uint32(b))<<32)
+}
+
+// Set copies another address, in words for the same reason.
+func (a *Address) Set(other *Address) {
+	binary.LittleEndian.PutUint64(a[:], binary.LittleEndian.Uint64(other[:]))
+	binary.LittleEndian.PutUint64(a[8:], binary.LittleEndian.Uint64(other[8:]))
 }
 
 // Fragment says which part of a datagram a packet is.

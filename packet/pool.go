@@ -28,8 +28,8 @@ type Pool struct {
 // which must not exceed [MaxLinkHeader] and [MaxLength].
 func (pool *Pool) Copy(link, ip []byte) *Packet {
 	p := pool.get(len(link), len(ip))
-	copy(p.Link(), link)
-	copy(p.IP(), ip)
+	copy(p.buffer[Headroom:], link)
+	copy(p.buffer[p.start:], ip)
 	return p
 }
 

@@ -35,6 +35,8 @@ type class struct {
 
 	reserved, ceiling shaper.Leak
 	borrows, constant bool
+	// capped is false where the ceiling is the link, whose clock does for both.
+	capped bool
 	// ready is since or from when the class has a packet to send.
 	ready time.Duration
 	// filled is when the prefill ends.
@@ -115,8 +117,8 @@ func (c *class) idealDue() time.Duration {
 
 // charge books a packet that leaves now, and what it repays of the class's
 // debt, to the class's clocks. It returns the load for the link.
-func (c *class) charge(now time.Duration, p *packet.Packet, borrowed bool, patience time.Duration) (wire shaper.Load) {
-	counted, wire := shaper.LoadOf(p), c.link.overhead.LoadOf(p)
+func (c *class) charge(now time.Duration, p *packet.Packet, counted shaper.Load, borrowed bool, patience time.Duration) (wire shaper.Load) {
+	wire = c.link.overhead.LoadOf(p)
 	if c.CountPayload {
 		counted.Bytes = shaper.Bytes(max(p.UDPPayload(), p.Segments()))
 	}
@@ -137,7 +139,7 @@ func (c *class) charge(now time.Duration, p *packet.Packet, borrowed bool, patie
 	} else {
 		c.meter.Forfeited += c.reserved.Send(now, c.ready, atRate, patience)
 	}
-	if c.borrows {
+	if c.capped {
 		c.ceiling.Send(now, c.ready, atCeil, patience)
 	}
 	return wire

@@ -57,8 +57,7 @@ func (l *link) overdrawnUntil() time.Duration { return l.leak.Ideal() - l.overdr
 
 // send charges a load on the wire, and returns its time.
 func (l *link) send(now, ready time.Duration, wire shaper.Load) time.Duration {
-	l.leak.Send(now, ready, wire, 0)
-	cost := l.leak.Rate().Time(wire)
+	cost, _ := l.leak.Charge(now, ready, wire, 0)
 	l.gentle = max(l.gentle, now-catchUpBurst) + cost - cost/catchUpDivisor
 	return cost
 }

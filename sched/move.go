@@ -29,7 +29,8 @@ func (s *Scheduler) Move(now time.Duration, stream packet.Tag, from int, oldFlow
 		old.meter.Received = old.meter.Received.Minus(shaper.LoadOf(p))
 		packets += p.Segments()
 		p.Tag.Stream = stream.Stream
-		s.push(now, s.classes[to], flow, p)
+		s.classes[to].push(now, flow, p)
+		s.noteReady(s.classes[to])
 	}
 	return packets
 }

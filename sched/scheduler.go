@@ -109,7 +109,9 @@ func (s *Scheduler) Empty() bool { return len(s.backlogged) == 0 }
 // Enqueue gives a class a parsed packet of the given flow, and takes ownership of it.
 func (s *Scheduler) Enqueue(now time.Duration, class int, flow *packet.Flow, p *packet.Packet) {
 	p.Arrived = now
-	s.push(now, s.classes[class], flow, p)
+	c := s.classes[class]
+	c.push(now, flow, p)
+	s.noteReady(c)
 }
 
 // OnDrop sets a function that sees each packet as it is dropped.
@@ -120,17 +122,15 @@ func (s *Scheduler) OnDrop(see func(*packet.Packet)) {
 	}
 }
 
-func (s *Scheduler) push(now time.Duration, c *class, flow *packet.Flow, p *packet.Packet) {
-	c.push(now, flow, p)
-	s.noteReady(c)
-}
-
 // noteReady follows a change in a class's queue.
 func (s *Scheduler) noteReady(c *class) {
 	wasEmpty := c.ready == shaper.Never
-	if c.ready = max(c.queue.Ready(), c.filled); wasEmpty == (c.ready == shaper.Never) {
-		return
+	if c.ready = max(c.queue.Ready(), c.filled); wasEmpty != (c.ready == shaper.Never) {
+		s.relist(c, wasEmpty)
 	}
+}
+
+func (s *Scheduler) relist(c *class, wasEmpty bool) {
 	place := 0
 	for place < len(s.backlogged) && s.backlogged[place].rank < c.rank {
 		place++
@@ -148,6 +148,20 @@ func (s *Scheduler) Dequeue(now time.Duration) (p *packet.Packet, wakeAt time.Du
 	if s.pace != Shaped {
 		return s.drain(now)
 	}
+	if len(s.backlogged) != 1 || s.backlogged[0].constant {
+		return s.dequeueAmong(now)
+	}
+	// The usual case: one class, with nobody to contend with.
+	c := s.backlogged[0]
+	wanted := c.idealDue()
+	if due := max(wanted, s.link.free()); due > now {
+		return nil, due
+	}
+	s.deferred, c.lead = 0, 0
+	return s.send(now, c, c.reserved.Ideal() > now, wanted), now
+}
+
+func (s *Scheduler) dequeueAmong(now time.Duration) (p *packet.Packet, wakeAt time.Duration) {
 	var best contenders
 	free, wakeAt := s.link.free(), shaper.Never
 	for _, c := range s.backlogged {
@@ -155,7 +169,7 @@ func (s *Scheduler) Dequeue(now time.Duration) (p *packet.Packet, wakeAt time.Du
 		if c.constant {
 			overdrawn := s.link.overdrawnUntil()
 			if max(due, overdrawn) <= now {
-				return s.send(now, c, false), now
+				return s.send(now, c, false, s.wanted()), now
 			}
 			c.heldByLink = c.heldByLink || overdrawn > max(now, due)
 			wakeAt = min(wakeAt, max(due, overdrawn))
@@ -175,7 +189,7 @@ func (s *Scheduler) Dequeue(now time.Duration) (p *packet.Packet, wakeAt time.Du
 	if borrowed {
 		s.levelWith(c)
 	}
-	return s.send(now, c, borrowed), now
+	return s.send(now, c, borrowed, s.wanted()), now
 }
 
 // levelWith measures the leads of a borrower's peers from its own. One that has
@@ -207,12 +221,16 @@ func (s *Scheduler) NextExact() time.Duration {
 // HoldsAllAt reports whether any packet that arrived now would have to wait for the link.
 func (s *Scheduler) HoldsAllAt(now time.Duration) bool { return !s.hasConstant && s.link.free() > now }
 
-func (s *Scheduler) send(now time.Duration, c *class, borrowed bool) *packet.Packet {
-	// The link has stood idle until the first class had a packet for it.
-	wanted := shaper.Never
-	for _, other := range s.backlogged {
-		wanted = min(wanted, other.idealDue())
+// wanted returns when the first class had a packet for the link, which stood idle until then.
+func (s *Scheduler) wanted() time.Duration {
+	first := shaper.Never
+	for _, c := range s.backlogged {
+		first = min(first, c.idealDue())
 	}
+	return first
+}
+
+func (s *Scheduler) send(now time.Duration, c *class, borrowed bool, wanted time.Duration) *packet.Packet {
 	if now-max(wanted, s.link.leak.Ideal()) > shaper.MaxCatchUp {
 		s.stalled = now
 	}
@@ -224,11 +242,13 @@ func (s *Scheduler) send(now time.Duration, c *class, borrowed bool) *packet.Pac
 		patience, c.heldByLink = s.link.overdraft, false
 	}
 	p := c.queue.Pop(now, c.piece)
-	if cost := s.link.send(now, wanted, c.charge(now, p, borrowed, patience)) + 1; cost > c.longest {
+	load := shaper.LoadOf(p)
+	if cost := s.link.send(now, wanted, c.charge(now, p, load, borrowed, patience)) + 1; cost > c.longest {
 		s.link.overdraft += cost - c.longest
 		c.longest = cost
 	}
-	s.sent(now, c, p)
+	c.meter.countSent(load, now-p.Arrived)
+	s.noteReady(c)
 	return p
 }
 
@@ -245,11 +265,7 @@ func (s *Scheduler) drain(now time.Duration) (*packet.Packet, time.Duration) {
 	}
 	p := c.queue.Pop(now, piece)
 	s.link.send(now, p.Arrived, s.link.overhead.LoadOf(p))
-	s.sent(now, c, p)
-	return p, now
-}
-
-func (s *Scheduler) sent(now time.Duration, c *class, p *packet.Packet) {
 	c.meter.countSent(shaper.LoadOf(p), now-p.Arrived)
 	s.noteReady(c)
+	return p, now
 }

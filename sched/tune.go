@@ -13,6 +13,7 @@ func (c *class) tune(now time.Duration, config *Class, download bool) {
 	c.filled = min(c.filled, now+config.Prefill)
 	c.reserved.Set(now, config.Rate, config.Burst)
 	fastest := config.Rate
+	c.capped = c.borrows && (config.Ceil != c.link.leak.Rate() || !config.CeilOnWire)
 	if c.borrows {
 		fastest = config.Ceil
 		c.ceiling.Set(now, config.Ceil, config.Burst)

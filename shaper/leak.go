@@ -68,6 +68,18 @@ func (l *Leak) Ideal() time.Duration { return l.clock.ideal }
 // twice the rate at most, up to [MaxCatchUp] plus the patience. Send returns the
 // rest, which is forfeited.
 func (l *Leak) Send(now, ready time.Duration, load Load, patience time.Duration) (forfeited time.Duration) {
+	cost, forfeited := l.Charge(now, ready, load, patience)
+	if c := &l.clock; l.burst == 0 {
+		// Packets closer together than a timer can wake could never catch up
+		// one by one, so they may bunch by up to a quantum.
+		c.peak = max(c.peak, now-max(0, Quantum-cost/2)) + cost/2
+	}
+	return forfeited
+}
+
+// Charge is Send for a caller who goes by [Leak.Ideal] alone, and limits the
+// catching up itself. It also returns the load's time.
+func (l *Leak) Charge(now, ready time.Duration, load Load, patience time.Duration) (cost, forfeited time.Duration) {
 	c := &l.clock
 	if l.burst > 0 {
 		// The first packet comes out of the burst too.
@@ -78,12 +90,7 @@ func (l *Leak) Send(now, ready time.Duration, load Load, patience time.Duration)
 	}
 	forfeited = max(0, now-c.ideal-MaxCatchUp-patience-l.burst)
 	scaled := l.rate.units(load)*thousandthNanoseconds + c.remainder
-	cost := time.Duration(scaled / l.rate.thousandths)
+	cost = time.Duration(scaled / l.rate.thousandths)
 	c.ideal, c.remainder = c.ideal+forfeited+cost, scaled%l.rate.thousandths
-	if l.burst == 0 {
-		// Packets closer together than a timer can wake could never catch up
-		// one by one, so they may bunch by up to a quantum.
-		c.peak = max(c.peak, now-max(0, Quantum-cost/2)) + cost/2
-	}
-	return forfeited
+	return cost, forfeited
 }

@@ -14,11 +14,17 @@ import (
 const (
 	// chunkEntries is how many entries are allocated at a time.
 	chunkEntries = 1024
+	// Most chains are empty, as each entry passed on the way is a cache miss.
+	chainsPerEntry = 4
+	chunkChains    = chunkEntries * chainsPerEntry
 	// Each insertion looks at more entries than it adds, so expired ones
 	// cannot pile up. A full table looks harder.
 	usualSweep, fullSweep = 2, 16
 	// Eviction looks at so many entries at most, and averages over so many.
 	longestSearch, averagedEntries = 64, 1024
+
+	// MostEntries is the highest limit that a table can have.
+	MostEntries = math.MaxInt32 / chainsPerEntry
 
 	vacant = time.Duration(math.MinInt64)
 )
@@ -50,16 +56,16 @@ type Table[K comparable, V any] struct {
 	chunks []*chunk[K, V]
 
 	limit, live, allocated uint32
-	free, mask             uint32
+	free, chains, mask     uint32
 	hand                   uint32 // the entry that was swept last
 	// usualLife is the average time left to the entries that eviction has looked at.
 	usualLife time.Duration
 }
 
-// chunk holds entries, and as many heads of chains.
+// chunk holds entries, and heads of chains.
 type chunk[K comparable, V any] struct {
 	entries [chunkEntries]Entry[K, V]
-	chains  [chunkEntries]uint32
+	chains  [chunkChains]uint32
 }
 
 // New returns a table for up to limit entries. A key must be 16 to 48 bytes
@@ -154,24 +160,32 @@ func (t *Table[K, V]) At(number uint32) *Entry[K, V] {
 // chain uses one bit of the hash fewer where the chain for all of them is yet to come.
 func (t *Table[K, V]) chain(hash uint32) *uint32 {
 	i := hash & t.mask
-	if i >= t.allocated {
+	if i >= t.chains {
 		i = hash & (t.mask >> 1)
 	}
-	return &t.chunks[i/chunkEntries].chains[i%chunkEntries]
+	return &t.chunks[i/chunkChains].chains[i%chunkChains]
 }
 
-// grow adds an entry and a chain, which takes its part of an older chain.
+// grow adds an entry and its chains.
 func (t *Table[K, V]) grow() {
 	if t.allocated%chunkEntries == 0 {
 		t.chunks = append(t.chunks, new(chunk[K, V]))
 	}
+	t.allocated++
+	for range chainsPerEntry {
+		t.split()
+	}
+}
+
+// split adds a chain, which takes its part of an older one.
+func (t *Table[K, V]) split() {
 	var n uint32
-	if t.allocated > 0 {
-		older := t.chain(t.allocated)
+	if t.chains > 0 {
+		older := t.chain(t.chains)
 		n, *older = *older, 0
 	}
-	t.mask = 1<<bits.Len32(t.allocated) - 1
-	t.allocated++
+	t.mask = 1<<bits.Len32(t.chains) - 1
+	t.chains++
 	for n != 0 {
 		next := t.at(n).next
 		t.link(n)
