@@ -29,7 +29,7 @@ func TestSpinningStaysWithinItsBudget(t *testing.T) {
 		s.spent(now, spin)
 		spun += spin
 	}
-	if spun < 200*time.Millisecond || spun > 203*time.Millisecond {
+	if spun < 125*time.Millisecond || spun > 128*time.Millisecond { // an eighth, and the savings
 		t.Errorf("spun for %v of a second", spun)
 	}
 }
