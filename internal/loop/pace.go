@@ -12,9 +12,9 @@ const (
 	// closer together than this leave in bunches. Where no class needs an exact
 	// time, the bunches are a quantum long.
 	shortestSleep = 50 * time.Microsecond
-	// nap is the last part of the sleep before a spin. A processor wakes sooner
-	// and more surely from a short sleep, so less has to be spun.
-	nap = 150 * time.Microsecond
+	// The end of the sleep before a spin is taken in naps. From those a processor
+	// wakes sooner, more surely and with its caches warm, so less has to be spun.
+	nap, mostNaps = 150 * time.Microsecond, 6
 	// longestHold is how early a packet goes to a device that holds it.
 	longestHold = 12 * time.Microsecond
 	// The first rehearsal fetches the code; a few more train the branch predictor.
@@ -107,7 +107,7 @@ func (l *Loop) sleep(wakeAt time.Duration, descriptors []int) (readable bool) {
 		until = min(until, l.thread.yielded+longestWithoutYield)
 	}
 	toSpin := lead > 0 && at-lead <= until
-	if napFrom := at - lead - nap; lead > 0 && napFrom-now > nap/3 && napFrom < until {
+	if napFrom := at - lead - min((at-lead-now-nap/4)/nap, mostNaps)*nap; lead > 0 && napFrom < min(until, at-lead) {
 		until, toSpin = napFrom, false
 	} else if toSpin {
 		until = at - lead
