@@ -25,6 +25,11 @@ type Config struct {
 	ExemptLAN bool           // so do the interface's own
 	Clsact    bool           // hook up with tc filters even where there is tcx
 
+	// Reflectors are the hosts to ping for a link that moves.
+	Reflectors []netip.Addr
+	// Cluster is nil unless gateways share a limit.
+	Cluster *Cluster
+
 	// Upload and Download are nil for a direction that is not shaped.
 	Upload, Download *Link
 }
@@ -32,6 +37,8 @@ type Config struct {
 // Link is one shaped direction.
 type Link struct {
 	Schedule sched.Config
+	// Moving is nil for a link with a fixed rate.
+	Moving *Moving
 	// Rules[i] selects Schedule.Classes[i]. The last class has no rules, and
 	// takes all other traffic.
 	Rules [][]classify.Rule

@@ -17,6 +17,8 @@ func Sections() []Section {
 		{"into per_host = { ... } of a class", perHostSection.keys()},
 		{"into police = { ... } of a class", policeSection.keys()},
 		{"into overhead = { ... }", overheadSection.keys()},
+		{"into upload = { ... } or download = { ... }", movingSection.keys()},
+		{"under the [cluster] header", clusterSection.keys()},
 	}
 }
 
@@ -32,6 +34,8 @@ type settings struct {
 	economy  bool
 	builtin  bool
 	metrics  string
+	moving   movingSettings
+	cluster  clusterSettings
 	classes  []classSettings
 }
 
@@ -41,12 +45,16 @@ var topSection = section[settings]{fields: []field[settings]{
 		func(s *settings, v *value) error { return s.attachTo.read(v, parseInterface) },
 	},
 	{
-		Key{"upload", "upload", "RATE", "Rate of the link for traffic that leaves, such as 20mbit."},
-		func(s *settings, v *value) error { return s.rates[upload].read(v, parseLinkRate) },
+		Key{"upload", "upload", "RATE", "Rate of the link for traffic that leaves, such as 20mbit; { min = ..., max = ... } if it moves."},
+		func(s *settings, v *value) error { return s.readLinkRate(upload, v) },
 	},
 	{
-		Key{"download", "download", "RATE", "Rate of the link for traffic that arrives on the interface, such as 100mbit."},
-		func(s *settings, v *value) error { return s.rates[download].read(v, parseLinkRate) },
+		Key{"download", "download", "RATE", "Rate of the link for traffic that arrives on the interface, such as 100mbit; { min = ..., max = ... } if it moves."},
+		func(s *settings, v *value) error { return s.readLinkRate(download, v) },
+	},
+	{
+		Key{"reflectors", "reflector", "ADDRESS", "A host to ping, by whose delay a moving rate is found. There may be several."},
+		(*settings).readReflectors,
 	},
 	{
 		Key{"overhead", "overhead", "PRESET", "What the link adds to each packet: ethernet (the default with an interface), none, docsis, pppoe-ethernet, pppoe-ptm, bridged-ptm, pppoe-llcsnap, pppoe-vcmux or conservative."},
@@ -77,6 +85,10 @@ var topSection = section[settings]{fields: []field[settings]{
 		func(s *settings, v *value) error { return readOne(&s.builtin, v, truthNames.parse) },
 	},
 	{
+		Key{"cluster", "", "TABLE", "Where the gateways that share a cluster_rate meet."},
+		(*settings).readCluster,
+	},
+	{
 		Key{"class", "", "TABLES", "The classes, each under a [[class]] header. The first that matches a packet takes it."},
 		(*settings).readClasses,
 	},
@@ -102,6 +114,7 @@ type classSettings struct {
 	perHost              *perHostSettings
 	police               *policeSettings
 	setDSCP              located[uint8]
+	clusterRate          clusterRateSetting
 }
 
 var classSection = section[classSettings]{example: "[[class]], with its keys on the lines below", fields: []field[classSettings]{
@@ -166,6 +179,10 @@ var classSection = section[classSettings]{example: "[[class]], with its keys on 
 		(*classSettings).readPolice,
 	},
 	{
+		Key{"cluster_rate", "", "RATE", "A limit on this class summed over all gateways of the cluster."},
+		(*classSettings).readClusterRate,
+	},
+	{
 		Key{"set_dscp", "", "MARK", "The mark that packets leave with. By default they keep theirs."},
 		func(c *classSettings, v *value) error { return c.setDSCP.read(v, parseDSCP) },
 	},
@@ -211,6 +228,18 @@ var ruleSection = section[classify.Rule]{example: `match = [{ proto = "udp", por
 	{
 		Key{"call", "", "KIND", "What the packet is recognised as: audio, video, signalling, any of these three, or none."},
 		func(r *classify.Rule, v *value) error { return readGroups(&r.Calls, v, parseCallKinds) },
+	},
+	{
+		Key{"app", "", "NAME", "The name of the program on this machine that has the socket."},
+		readApps,
+	},
+	{
+		Key{"user", "", "USER", "The name or id of the user on this machine who has the socket."},
+		readUsers,
+	},
+	{
+		Key{"unit", "", "UNIT", "The systemd unit or cgroup path on this machine that has the socket."},
+		readUnits,
 	},
 	{
 		Key{"size", "", "RANGE", "IP length in bytes, or a range such as 0-300."},

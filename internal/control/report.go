@@ -42,6 +42,8 @@ func (s Status) WriteTable(w io.Writer) error {
 	s.Reloads.writeLines(table)
 	s.Upload.writeRows(table, "upload")
 	s.Download.writeRows(table, "download")
+	s.Reflectors.write(table)
+	s.Cluster.write(table)
 	if len(s.Warnings) > 0 {
 		fmt.Fprintln(table)
 	}

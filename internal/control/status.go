@@ -17,12 +17,14 @@ const (
 
 // Status is a snapshot of a daemon. Scripts rely on its JSON names.
 type Status struct {
-	State    State   `json:"state"`
-	Reason   string  `json:"reason,omitempty"`
-	Upload   Link    `json:"upload"`
-	Download Link    `json:"download"`
-	Process  Process `json:"process"`
-	Reloads  Reloads `json:"reloads,omitzero"`
+	State      State      `json:"state"`
+	Reason     string     `json:"reason,omitempty"`
+	Upload     Link       `json:"upload"`
+	Download   Link       `json:"download"`
+	Process    Process    `json:"process"`
+	Reloads    Reloads    `json:"reloads,omitzero"`
+	Reflectors Reflectors `json:"reflectors,omitempty"`
+	Cluster    *Cluster   `json:"cluster,omitempty"`
 	// Warnings says where weir, or its configuration, is the problem.
 	Warnings []Warning `json:"warnings,omitempty"`
 }

@@ -25,11 +25,12 @@ import (
 const spareProcessors = 2
 
 type daemon struct {
-	way      *wayIn
-	state    atomic.Value // control.State
-	log      *slog.Logger
-	settings settings
-	doctor   *diagnose.Doctor
+	way        *wayIn
+	state      atomic.Value // control.State
+	log        *slog.Logger
+	settings   settings
+	doctor     *diagnose.Doctor
+	companions []companion
 }
 
 // Options is what a daemon is started with.
@@ -60,6 +61,7 @@ func (d *daemon) run(ctx context.Context, cfg *config.Config, options Options) (
 	defer func() { err = errors.Join(err, d.way.Close()) }()
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), len(d.way.lanes)+spareProcessors))
 
+	d.companions = []companion{newProgramWatcher(d.way, d.log), newMover(d.way, d.log), newClusterMember(d.way, d.log)}
 	var marks *classify.UploadMarks
 	if len(d.way.lanes) > 1 {
 		marks = classify.NewUploadMarks()
@@ -71,7 +73,14 @@ func (d *daemon) run(ctx context.Context, cfg *config.Config, options Options) (
 		defer func() { err = errors.Join(err, lane.finish()) }()
 	}
 
+	for _, c := range d.companions {
+		defer func() { err = errors.Join(err, c.close()) }()
+	}
 	defer d.settings.close()
+	if err := d.prepare(cfg); err != nil {
+		return err
+	}
+	d.follow(cfg)
 
 	socket := options.Socket
 	if socket == "" {

@@ -96,7 +96,10 @@ func (d *daemon) loadChange() (*config.Config, error) {
 	if len(fixed) == 0 && len(d.way.lanes) == 1 && readsUploadMarks(cfg.Download) {
 		fixed = append(fixed, "the first use of upload_dscp or the built-in classes while upload is not shaped")
 	}
-	return cfg, s.source.RefuseLive(fixed)
+	if err := s.source.RefuseLive(fixed); err != nil {
+		return nil, err
+	}
+	return cfg, d.prepare(cfg)
 }
 
 // beginTrial starts the time to confirm. Trial upon trial goes back to what was last confirmed.
@@ -142,5 +145,6 @@ func (d *daemon) apply(cfg *config.Config) {
 		})
 	}
 	d.settings.inForce = cfg
+	d.follow(cfg)
 	service.Ready(d.way.summary())
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"runtime"
 	"runtime/metrics"
+	"slices"
 	"time"
 
 	"github.com/weir-shaper/weir/internal/control"
@@ -15,7 +16,7 @@ import (
 const reviewInterval = 2 * time.Second
 
 func (d *daemon) status() control.Status {
-	status := control.Status{Warnings: d.doctor.Warnings()}
+	status := control.Status{Warnings: slices.Clone(d.doctor.Warnings())}
 	status.State, _ = d.state.Load().(control.State)
 	if err := d.way.Trouble(); err != nil && status.State == control.Shaping {
 		status.State, status.Reason = control.Waiting, err.Error()
@@ -29,6 +30,9 @@ func (d *daemon) status() control.Status {
 		case lane.shaped:
 			status.Upload = lane.status()
 		}
+	}
+	for _, c := range d.companions {
+		c.report(&status)
 	}
 	status.Reloads = d.settings.report()
 	status.Process = control.Process{UptimeUS: loop.Now().Microseconds(), HeapAllocations: heapAllocations(), Goroutines: runtime.NumGoroutine()}
