@@ -10,6 +10,8 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/weir-shaper/weir/internal/lab"
 )
 
@@ -30,6 +32,8 @@ type trial struct {
 	server  netip.Addr
 	metrics []metric
 	measure measurement
+	// sideBySide runs the contenders at once, each in its own lab. It is for long trials with little traffic.
+	sideBySide bool
 }
 
 type measurement = func(context.Context, setup) (figures, error)
@@ -57,14 +61,19 @@ type setup struct {
 // run measures the contenders in turn, starting each run with another, so that a change in the
 // machine's load falls on all alike.
 func (t trial) run(ctx context.Context, o options) (rows []row, err error) {
-	l, err := lab.Up(t.modem)
-	if err != nil {
-		return nil, err
+	labs := make([]*lab.Lab, 1)
+	if t.sideBySide {
+		labs = make([]*lab.Lab, len(t.contenders))
 	}
-	defer func() { err = errors.Join(err, l.Down()) }()
-	if t.prepare != nil {
-		if err := t.prepare(l); err != nil {
+	for i := range labs {
+		if labs[i], err = lab.Up(t.modem); err != nil {
 			return nil, err
+		}
+		defer func() { err = errors.Join(err, labs[i].Down()) }()
+		if t.prepare != nil {
+			if err := t.prepare(labs[i]); err != nil {
+				return nil, err
+			}
 		}
 	}
 	samples := map[string]map[string][]float64{}
@@ -75,12 +84,12 @@ func (t trial) run(ctx context.Context, o options) (rows []row, err error) {
 		samples[metric.name] = map[string][]float64{}
 	}
 	for run := range o.Runs {
-		for turn := range t.contenders {
-			contender := t.contenders[(run+turn)%len(t.contenders)]
-			measured, err := t.runOnce(ctx, l, contender, o)
-			if err != nil {
-				return nil, fmt.Errorf("%s: %w", contender.name, err)
-			}
+		all, err := t.runEach(ctx, labs, run, o)
+		if err != nil {
+			return nil, err
+		}
+		for i, measured := range all {
+			contender := t.contenders[i]
 			for name, value := range measured {
 				if samples[name] == nil {
 					continue
@@ -96,6 +105,27 @@ func (t trial) run(ctx context.Context, o options) (rows []row, err error) {
 		rows = append(rows, newRow(t, metric, samples[metric.name]))
 	}
 	return rows, nil
+}
+
+// runEach returns the figures of one run, in the order of the contenders. As many run at once as
+// there are labs.
+func (t trial) runEach(ctx context.Context, labs []*lab.Lab, first int, o options) ([]figures, error) {
+	all := make([]figures, len(t.contenders))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(len(labs))
+	for turn := range t.contenders {
+		i := (first + turn) % len(t.contenders)
+		group.Go(func() (err error) {
+			if ctx.Err() != nil {
+				return ctx.Err()
+			}
+			if all[i], err = t.runOnce(ctx, labs[i%len(labs)], t.contenders[i], o); err != nil {
+				return fmt.Errorf("%s: %w", t.contenders[i].name, err)
+			}
+			return nil
+		})
+	}
+	return all, group.Wait()
 }
 
 func (t trial) runOnce(ctx context.Context, l *lab.Lab, c contender, o options) (figures, error) {

@@ -102,7 +102,17 @@ func shareOut(link sched.Config, rate float64, classes []directedClass) {
 	scale.Quo(scale, sum)
 	for i := range classes {
 		share := &classes[i].rate.value
-		share.percent = new(big.Rat).Mul(share.percent, scale)
+		share.percent, classes[i].sharesRest = new(big.Rat).Mul(share.percent, scale), true
+	}
+}
+
+// shareOutAgain fits the classes that were shared out to another rate of the
+// link, of which absolute rates leave another part. They stand side by side.
+func shareOutAgain(link sched.Config, classes []directedClass) {
+	sharesRest := func(c directedClass) bool { return c.sharesRest }
+	if first := slices.IndexFunc(classes, sharesRest); first >= 0 {
+		others := slices.DeleteFunc(slices.Clone(classes), sharesRest)
+		shareOut(link, max(unreserved(link, others), leastForBuiltins(link)), classes[first:first+len(classes)-len(others)])
 	}
 }
 

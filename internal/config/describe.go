@@ -16,13 +16,16 @@ func (c *Config) Describe() string {
 	c.describeWayIn(&text)
 	fmt.Fprintf(&text, "pacing     %s\n", economyNames.spell(c.Economy))
 	fmt.Fprintf(&text, "overhead   %s\n", describeOverhead(cmp.Or(c.Upload, c.Download).Schedule.Overhead))
+	if len(c.Reflectors) > 0 {
+		fmt.Fprintf(&text, "reflectors %s\n", spellAll(c.Reflectors, netip.Addr.String))
+	}
 	c.Cluster.describe(&text)
 	for d, link := range [directionCount]*Link{upload: c.Upload, download: c.Download} {
 		if link == nil {
 			fmt.Fprintf(&text, "\n%-9s  not shaped\n", direction(d))
 			continue
 		}
-		fmt.Fprintf(&text, "\n%-9s  %s\n", direction(d), FormatRate(link.Schedule.Rate))
+		fmt.Fprintf(&text, "\n%-9s  %s\n", direction(d), link.describeRate())
 		if link.Note != "" {
 			fmt.Fprintf(&text, "%-9s  %s\n", "", link.Note)
 		}

@@ -17,6 +17,9 @@ func (s *settings) resolve() (*Config, error) {
 	cfg := s.resolveWayIn()
 	cfg.Economy, cfg.Metrics = s.economy, s.metrics
 	var err error
+	if cfg.Reflectors, err = s.resolveReflectors(); err != nil {
+		return nil, err
+	}
 	if cfg.Upload, err = s.resolveDirection(upload); err != nil {
 		return nil, err
 	}
@@ -34,6 +37,8 @@ type directedClass struct {
 	// sharesRate is set when the same absolute rate serves another shaped direction.
 	sharesRate bool
 	builtin    bool
+	// sharesRest is set when the rate is a part of what the other classes leave.
+	sharesRest bool
 }
 
 // resolveDirection returns nil for a direction that is not shaped.
@@ -81,20 +86,37 @@ func (s *settings) resolveLink(d direction, schedule sched.Config, classes []dir
 		return nil, err
 	}
 
-	link := &Link{Schedule: schedule, Note: note}
-	var allBuckets float64
+	link := &Link{Note: note}
 	for _, written := range classes {
-		class, err := written.resolve(d, schedule)
-		if err != nil {
-			return nil, err
-		}
-		if allBuckets += fullBytes(class.Bucket); allBuckets > float64(maxAllBuckets) {
-			return nil, written.errorf("class %q brings the buckets to %sB in all, and the limit is %sB; make some smaller",
-				class.Name, withPrefix(allBuckets), withPrefix(float64(maxAllBuckets)))
-		}
-		link.Schedule.Classes = append(link.Schedule.Classes, class)
 		link.Rules, link.Builtin = append(link.Rules, written.rules), append(link.Builtin, written.builtin)
 	}
+	if fastest := s.moving.max[d]; fastest.given {
+		if link.Moving, err = newMoving(d, schedule, fastest.value, classes); err != nil {
+			return nil, err
+		}
+		link.Schedule = link.Moving.At(0)
+	} else if link.Schedule, err = withClasses(d, schedule, classes); err != nil {
+		return nil, err
+	}
+	return link, nil
+}
+
+// withClasses returns a link that has no classes yet with these worked out for its rate.
+func withClasses(d direction, link sched.Config, classes []directedClass) (sched.Config, error) {
+	resolved := make([]sched.Class, len(classes))
+	var allBuckets float64
+	for i, written := range classes {
+		class, err := written.resolve(d, link)
+		if err != nil {
+			return link, err
+		}
+		if allBuckets += fullBytes(class.Bucket); allBuckets > float64(maxAllBuckets) {
+			return link, written.errorf("class %q brings the buckets to %sB in all, and the limit is %sB; make some smaller",
+				class.Name, withPrefix(allBuckets), withPrefix(float64(maxAllBuckets)))
+		}
+		resolved[i] = class
+	}
+	link.Classes = resolved
 	return link, nil
 }
 

@@ -1,6 +1,10 @@
 package diagnose
 
-import "time"
+import (
+	"time"
+
+	"github.com/weir-shaper/weir/internal/control"
+)
 
 // kind is a sort of warning, with the hysteresis that keeps it from flickering.
 type kind struct {
@@ -27,5 +31,5 @@ var (
 
 // Kinds lists the values that a warning's Kind can have.
 func Kinds() []string {
-	return []string{cpuLimit.name, fullTable.name, overflow.name, callsRefused.name, unmatchedRule.name}
+	return []string{cpuLimit.name, fullTable.name, overflow.name, callsRefused.name, unmatchedRule.name, control.NoReflector}
 }

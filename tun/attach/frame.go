@@ -28,5 +28,6 @@ const (
 	neighbourDiscovery
 	dhcp
 	otherProtocol
+	ownPing
 	controlKinds
 )

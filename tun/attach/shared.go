@@ -28,6 +28,8 @@ type words struct {
 	budgets [controlKinds]uint64
 	// device and target are the indexes of weir's device and of the interface.
 	device, target atomic.Uint32
+	// pingID is the identifier of the pings that pass, as it is on the wire.
+	pingID atomic.Uint32
 }
 
 const (
@@ -38,6 +40,7 @@ const (
 	wordBudgets = int16(unsafe.Offsetof(words{}.budgets))
 	wordDevice  = int16(unsafe.Offsetof(words{}.device))
 	wordTarget  = int16(unsafe.Offsetof(words{}.target))
+	wordPingID  = int16(unsafe.Offsetof(words{}.pingID))
 )
 
 // shared is a BPF array of one element, mapped into this process.

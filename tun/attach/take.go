@@ -188,10 +188,13 @@ func (t taker) readIP(family ipFamily) {
 func (t taker) sortIPv4() {
 	t.readIP(ipv4)
 	t.add(
-		asm.LoadMem(asm.R0, asm.RFP, stackHeader+ipv4Protocol, asm.Byte), asm.JNE.Imm(asm.R0, packet.UDP, "take"),
 		asm.LoadMem(asm.R0, asm.RFP, stackHeader, asm.Byte), asm.JNE.Imm(asm.R0, ipv4WithoutOptions, "take"),
 		asm.LoadMem(asm.R0, asm.RFP, stackHeader+ipv4Fragment, asm.Half), asm.JSet.Imm(asm.R0, wire(ipv4OffsetMask), "take"),
+		asm.LoadMem(asm.R0, asm.RFP, stackHeader+ipv4Protocol, asm.Byte),
+		asm.JEq.Imm(asm.R0, packet.UDP, "udp over ipv4"), asm.JNE.Imm(asm.R0, packet.ICMP, "take"),
 	)
+	t.sortPing(ipv4Length)
+	t.label("udp over ipv4")
 	t.sortUDP(ipv4Length, dhcpServerPort)
 }
 
@@ -211,10 +214,10 @@ func (t taker) sortIPv6() {
 	t.loadField(asm.R0, ipv6Length, "take")
 	t.add(
 		asm.LoadMem(asm.R0, asm.RFP, stackField, asm.Byte),
-		asm.JLT.Imm(asm.R0, routerSolicitation, "take"),
 		asm.JGT.Imm(asm.R0, redirect, "take"),
-		asm.Ja.Label(budgetLabel(neighbourDiscovery)),
+		asm.JGE.Imm(asm.R0, routerSolicitation, budgetLabel(neighbourDiscovery)),
 	)
+	t.sortPing(ipv6Length)
 	t.label("udp")
 	t.sortUDP(ipv6Length, dhcp6ClientPort)
 }
@@ -233,7 +236,11 @@ func (t taker) sortUDP(ipLength int32, firstDHCPPort uint16) {
 func (t taker) spendBudget(kind int) {
 	const paidAt, now, length = asm.R1, asm.R2, asm.R3
 	word := wordBudgets + 8*int16(kind)
-	byteTime := int64(8 * float64(time.Second) / max(t.port.direction.BitsPerSecond*controlShare, leastControlBits))
+	bitsPerSecond := max(t.port.direction.BitsPerSecond*controlShare, leastControlBits)
+	if kind == ownPing {
+		bitsPerSecond = ownPingBits
+	}
+	byteTime := int64(8 * float64(time.Second) / bitsPerSecond)
 	owing := budgetLabel(kind) + " owing"
 	t.label(budgetLabel(kind))
 	t.add(
