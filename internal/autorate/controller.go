@@ -78,7 +78,7 @@ func (c *Controller) Rate(direction int) float64 { return c.directions[direction
 
 // Hear takes a reply. It counts at the next step.
 func (c *Controller) Hear(reply Reply) {
-	c.reflectors[reply.Reflector].hear(reply)
+	c.reflectors[reply.Reflector].hear(reply, c.directions[Upload].nearlyFull() || c.directions[Download].nearlyFull())
 	c.heard = true
 }
 
@@ -130,9 +130,11 @@ func (c *Controller) steer(now time.Duration, relieved bool) {
 		return
 	}
 	calm := whole <= tolerated.Seconds()
+	drained := calm && (c.directions[Upload].draining() || c.directions[Download].draining())
 	for i := range c.reflectors {
 		r := &c.reflectors[i]
-		r.learnIdleDelay(relieved || calm && r.queue() > tolerated)
+		outvoted := calm && r.queue() > tolerated
+		r.learnIdleDelay(relieved || outvoted, drained)
 	}
 	for i := range c.directions {
 		d := &c.directions[i]
@@ -150,13 +152,15 @@ func (c *Controller) steer(now time.Duration, relieved bool) {
 	}
 }
 
-// tolerated is the longest queue that is none: one packet more is always on its way.
+// tolerated is the longest queue that is none: one packet more is always on its
+// way, and a download, which nothing has paced yet, often comes in pairs.
 func (c *Controller) tolerated() time.Duration {
 	const least, packetBits = 4 * time.Millisecond, 1538 * 8
+	packets := [Directions]float64{Upload: 1, Download: 1.5}
 	var packetSeconds float64
 	for i := range c.directions {
 		if d := &c.directions[i]; d.rate > 0 && !d.light() {
-			packetSeconds += packetBits / d.rate
+			packetSeconds += packets[i] * packetBits / d.rate
 		}
 	}
 	return least + time.Duration(packetSeconds*float64(time.Second))

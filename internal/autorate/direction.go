@@ -43,6 +43,13 @@ func (d *direction) moves() bool { return d.Min < d.Max }
 // light reports whether there is too little traffic to cause a queue, or to measure the link.
 func (d *direction) light() bool { return d.through <= lightUse*d.Min }
 
+func (d *direction) draining() bool { return d.before > 0 }
+
+// nearlyFull reports whether the link is close enough to its capacity for bursts to queue.
+func (d *direction) nearlyFull() bool {
+	return d.use() >= busyUse && math.Abs(d.through-d.capacity) < 3*nearCapacity*d.capacity
+}
+
 func (d *direction) use() float64 { return d.through / max(d.rate, 1) }
 
 func (d *direction) setRate(rate float64) { d.rate = min(max(rate, d.Min), d.Max) }
@@ -59,7 +66,7 @@ func (d *direction) calm(now time.Duration) {
 	elapsed := min(now-d.steered, longestRise)
 	d.steered = now
 	switch {
-	case d.before > 0:
+	case d.draining():
 		d.setRate(min(d.before, headroom*d.capacity))
 		d.before = 0
 	case d.use() >= busyUse:
@@ -70,7 +77,7 @@ func (d *direction) calm(now time.Duration) {
 }
 
 func (d *direction) congested(now time.Duration, delivered, queueSeconds float64) {
-	if d.before == 0 {
+	if !d.draining() {
 		d.before = d.rate
 	}
 	d.capacity, d.steered = delivered, now

@@ -8,9 +8,8 @@ const (
 	// A reflector votes until its last reply is so many probes old.
 	votingProbes = 6
 
-	// Jitter is averaged over jitterReplies. Delays that are spread evenly over
-	// a range turn by a fifth of it on average, so jitterSpread covers the range.
-	jitterReplies, jitterSpread = 64, 5
+	// Delays that are spread evenly over a range turn by a fifth of it on average.
+	jitterSpread = 5
 
 	// The idle delay is lifted once the least delays of two periods in a row agree.
 	learningPeriod, agreement = time.Second, 2 * time.Millisecond
@@ -43,9 +42,9 @@ func (s sample) queueIn(direction int, suspect bool) time.Duration {
 // reflector is what one host's replies have shown.
 type reflector struct {
 	recent  [4]sample // newest first
-	replies int       // up to jitterReplies
+	replies int       // up to len(recent)
 	idle    time.Duration
-	jitter  time.Duration
+	jitter  jitter
 	// offset is a timestamp less the time of sending, on an empty link.
 	offset    time.Duration
 	hasOffset bool
@@ -62,6 +61,8 @@ type period struct {
 	replies      int
 	// doubted says that at some time a queue of weir's making could have stood.
 	doubted bool
+	// drained says that at some time such a queue was emptied.
+	drained bool
 }
 
 func (r *reflector) due(now time.Duration, active bool, interval time.Duration) bool {
@@ -92,7 +93,7 @@ func (r *reflector) votes(now, interval time.Duration) bool {
 	return r.replies > 1 && now-last.sent-last.delay <= votingProbes*interval
 }
 
-func (r *reflector) hear(reply Reply) {
+func (r *reflector) hear(reply Reply, nearCapacity bool) {
 	if r.missed = 0; r.replies > 0 && reply.Sent <= r.recent[0].sent {
 		return // overtaken by newer news
 	}
@@ -101,8 +102,8 @@ func (r *reflector) hear(reply Reply) {
 		r.idle = s.delay
 	}
 	s.queue = s.delay - r.idle
-	if r.replies = min(r.replies+1, jitterReplies); r.replies > 2 {
-		r.jitter += (turn(r.recent[1].delay, r.recent[0].delay, s.delay, r.jitter) - r.jitter) / time.Duration(max(r.replies, jitterReplies/4))
+	if r.replies = min(r.replies+1, len(r.recent)); r.replies > 2 {
+		r.jitter.add(turn(r.recent[1].delay, r.recent[0].delay, s.delay), nearCapacity)
 	}
 	if reply.Stamped {
 		r.split(&s, reply.Stamp-reply.Sent)
@@ -110,22 +111,12 @@ func (r *reflector) hear(reply Reply) {
 	copy(r.recent[1:], r.recent[:])
 	r.recent[0] = s
 	if r.period.replies == 0 {
-		r.period.start, r.period.least = s.sent, s.delay
+		r.period.least = s.delay
 	}
 	r.period.replies, r.period.least = r.period.replies+1, min(r.period.least, s.delay)
 }
 
-// turn returns how far three delays go one way and then back. Jitter does that
-// all the time, and a queue only at its peak, which is why a turn counts for no
-// more than a few times the usual.
-func turn(a, b, c, usual time.Duration) time.Duration {
-	if (b > a) == (c > b) {
-		return 0
-	}
-	return min((b - a).Abs(), (c - b).Abs(), 4*usual+2*time.Millisecond)
-}
-
-func (r *reflector) allowance() time.Duration { return jitterSpread * r.jitter }
+func (r *reflector) allowance() time.Duration { return jitterSpread * r.jitter.usual() }
 
 // split works out a sample's outward part. The two clocks need not agree, as
 // their offset is taken afresh whenever the link is empty; a timestamp that
@@ -135,7 +126,7 @@ func (r *reflector) split(s *sample, offset time.Duration) {
 	if r.hasOffset && outward >= -slack && outward <= s.queue+slack {
 		s.outward, s.split = min(max(outward, 0), s.queue), true
 	}
-	if s.queue <= time.Millisecond+r.jitter {
+	if s.queue <= time.Millisecond+r.jitter.usual() {
 		r.offset, r.hasOffset = offset, true
 	}
 }
@@ -159,15 +150,15 @@ func (r *reflector) queuedSpan(tolerated time.Duration) (first, last sample) {
 }
 
 // learnIdleDelay lifts the idle delay to one that stands still while weir's
-// traffic cannot be the cause, as after a change of route. A queue would drain.
-func (r *reflector) learnIdleDelay(blameless bool) {
+// traffic cannot be the cause, or through the end of a queue, as it does after a change of route.
+func (r *reflector) learnIdleDelay(blameless, drained bool) {
 	p := &r.period
-	p.doubted = p.doubted || !blameless
+	p.doubted, p.drained = p.doubted || !blameless, p.drained || drained
 	if p.replies == 0 || r.recent[0].sent-p.start < learningPeriod {
 		return
 	}
-	if !p.doubted && (p.least-r.leastBefore).Abs() <= agreement+r.jitter {
+	if (!p.doubted || p.drained) && (p.least-r.leastBefore).Abs() <= agreement+r.jitter.usual() {
 		r.idle = min(p.least, r.leastBefore)
 	}
-	r.leastBefore, *p = p.least, period{}
+	r.leastBefore, *p = p.least, period{start: r.recent[0].sent}
 }
