@@ -41,6 +41,9 @@ type class struct {
 	ready time.Duration
 	// filled is when the prefill ends.
 	filled time.Duration
+	// allowed is when the limit, if there is one, lets the next packet go.
+	allowed time.Duration
+	limit   *limit
 	// lead is how much more than its peers the class has borrowed, in time at its rate.
 	lead time.Duration
 	// longest is the link time of the largest piece sent so far.

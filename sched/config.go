@@ -33,6 +33,9 @@ type Class struct {
 	CountPayload bool
 	// Burst is how much credit the class may save, in the unit of Rate.
 	Burst shaper.Size
+	// Limit, in bits a second of whole IP packets, holds over Rate, Ceil and
+	// Burst. The zero Limit is none. A [Lease] replaces it for a time.
+	Limit shaper.Rate
 
 	// Bucket is how much may wait, over all hosts and flows.
 	Bucket   shaper.Size

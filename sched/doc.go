@@ -23,6 +23,9 @@
 // queue's reservation for a moment, and a key frame leaves at the link's speed.
 // Packets of flows that are not admitted come after every other reservation.
 //
+// A class with a hard limit has one more clock. Until that is due the class counts
+// as having nothing to send, so its other clocks save no credit meanwhile.
+//
 // The scheduler reads no clock and sets no timer. [Scheduler.Dequeue] returns
 // either a packet or the time at which to ask again, so one timer serves all
 // classes and all hosts' buckets, and the same code runs on a real clock or a

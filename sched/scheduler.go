@@ -125,7 +125,7 @@ func (s *Scheduler) OnDrop(see func(*packet.Packet)) {
 // noteReady follows a change in a class's queue.
 func (s *Scheduler) noteReady(c *class) {
 	wasEmpty := c.ready == shaper.Never
-	if c.ready = max(c.queue.Ready(), c.filled); wasEmpty != (c.ready == shaper.Never) {
+	if c.ready = max(c.queue.Ready(), c.filled, c.allowed); wasEmpty != (c.ready == shaper.Never) {
 		s.relist(c, wasEmpty)
 	}
 }
@@ -241,7 +241,12 @@ func (s *Scheduler) send(now time.Duration, c *class, borrowed bool, wanted time
 	case c.heldByLink:
 		patience, c.heldByLink = s.link.overdraft, false
 	}
-	p := c.queue.Pop(now, c.piece)
+	var p *packet.Packet
+	if c.limit == nil {
+		p = c.queue.Pop(now, c.piece)
+	} else {
+		p = c.popLimited(now)
+	}
 	load := shaper.LoadOf(p)
 	if cost := s.link.send(now, wanted, c.charge(now, p, load, borrowed, patience)) + 1; cost > c.longest {
 		s.link.overdraft += cost - c.longest

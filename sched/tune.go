@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/weir-shaper/weir/shaper"
@@ -12,23 +13,31 @@ func (c *class) tune(now time.Duration, config *Class, download bool) {
 	c.constant = !c.borrows && config.Burst == shaper.Size{}
 	c.filled = min(c.filled, now+config.Prefill)
 	c.reserved.Set(now, config.Rate, config.Burst)
-	fastest := config.Rate
 	c.capped = c.borrows && (config.Ceil != c.link.leak.Rate() || !config.CeilOnWire)
 	if c.borrows {
-		fastest = config.Ceil
 		c.ceiling.Set(now, config.Ceil, config.Burst)
+	}
+	c.tuneLimit(now)
+	c.tuneQueue()
+}
+
+// tuneQueue fits the queue to the most that the class may send.
+func (c *class) tuneQueue() {
+	fastest := cmp.Or(c.Ceil, c.Rate)
+	if c.limit != nil && slowdown(fastest, c.limit.leak.Rate()) < 1 {
+		fastest = c.limit.leak.Rate()
 	}
 	c.piece = fastest.Over(shaper.Quantum)
 	switch {
-	case config.Calls:
+	case c.Calls:
 		c.tuneCalls(fastest)
-	case config.Fair || config.PerHost != nil:
+	case c.Fair || c.PerHost != nil:
 		c.tuneHosts(fastest)
 	case c.fifo == nil:
-		c.fifo = shaper.NewFIFO(c.pool, c.Bucket, c.Overflow, c.drop)
+		c.fifo = shaper.NewFIFO(c.pool, c.limitedBucket(), c.Overflow, c.drop)
 		c.queue = c.fifo
 	default:
-		c.fifo.Resize(c.Bucket, c.Overflow)
+		c.fifo.Resize(c.limitedBucket(), c.Overflow)
 	}
 }
 

@@ -38,6 +38,9 @@ func (e explanation) write(rules []classify.Rule) {
 	if !e.Ceil.IsZero() {
 		e.row("ceil", e.counted(e.Ceil, e.CeilOnWire)+", while other classes leave room")
 	}
+	if !e.Limit.IsZero() {
+		e.row("cluster", "its share of cluster_rate at most; "+FormatRate(e.Limit)+" without Redis")
+	}
 	if e.Burst != (shaper.Size{}) {
 		e.row("burst", savedCredit(e.Burst, e.Rate))
 	}

@@ -69,7 +69,15 @@ func interpret(root *value) (*Config, error) {
 	if err != nil {
 		return nil, err
 	}
-	return written.resolve()
+	cluster, err := written.resolveCluster()
+	if err != nil {
+		return nil, err
+	}
+	cfg, err := written.resolve()
+	if err == nil {
+		cfg.Cluster = cluster
+	}
+	return cfg, err
 }
 
 // readFile returns the file as UTF-8.

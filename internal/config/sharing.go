@@ -56,6 +56,7 @@ func (c *directedClass) reservation(link shaper.Rate) sched.Class {
 
 func (c *directedClass) resolve(d direction, link sched.Config) (sched.Class, error) {
 	class := c.reservation(link.Rate)
+	class.Limit = c.clusterRate.fallback[d]
 	if c.setDSCP.given {
 		class.SetDSCP = &c.setDSCP.value
 	}

@@ -56,6 +56,9 @@ func (d document) syntaxError(parser *unstable.Parser, err error) error {
 	}
 	line, _, _ := bytes.Cut(text[d.lineStarts[at.line-1]:], []byte("\n"))
 	line = bytes.Trim(line, " \t\r")
+	if mayHoldPassword(string(line)) {
+		return at.errorf("this line, not shown as it may hold a password, is not valid TOML; %s", syntaxFix(line))
+	}
 	cause := strconv.Quote(err.Error())
 	return at.errorf("%s is not valid TOML (%s); %s", quote(string(line)), cause[1:len(cause)-1], syntaxFix(line))
 }

@@ -80,6 +80,9 @@ func readOne[T any](into *T, v *value, parse func(string) (T, error)) error {
 		return v.errorf("%s takes a single value here, not a table or several; give just one", v.name())
 	}
 	text := strings.Join(strings.Fields(v.text), " ")
+	if strings.Contains(text, "://") && mayHoldPassword(text) {
+		return v.errorf("%s takes no URL; that of Redis belongs in url, under the [cluster] header", v.name())
+	}
 	parsed, err := parse(text)
 	if err != nil {
 		return v.errorf("%s %s %v", v.name(), quote(text), err)

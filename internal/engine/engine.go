@@ -22,6 +22,7 @@ type Engine struct {
 	Scheduler  *sched.Scheduler
 
 	verdict classify.Verdict // on the packet in hand
+	own     ownConnection
 }
 
 // UnshapedClass is the name of the only class of [Unshaped].
@@ -64,6 +65,11 @@ func (e *Engine) sortReleased(now time.Duration) {
 func (e *Engine) sort(now time.Duration, p *packet.Packet) {
 	v := &e.verdict
 	if !e.Classifier.Classify(now, p, v) {
+		return
+	}
+	if e.own.port != 0 && e.own.carries(&v.Flow) {
+		p.Arrived = now
+		e.own.waiting.Push(p)
 		return
 	}
 	if v.From >= 0 {
@@ -113,6 +119,9 @@ func (e *Engine) Age(now time.Duration) {
 func (e *Engine) Dequeue(now time.Duration) (*packet.Packet, time.Duration) {
 	if e.Classifier.Holding() {
 		e.sortReleased(now)
+	}
+	if !e.own.waiting.Empty() {
+		return e.own.waiting.Pop(), now
 	}
 	p, wakeAt := e.Scheduler.Dequeue(now)
 	if p == nil {

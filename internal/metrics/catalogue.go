@@ -42,6 +42,7 @@ func (p *page) addDaemon(status control.Status) {
 	p.counter(l, "weir_heap_allocations_total", float64(status.Process.HeapAllocations), "Objects that the daemon has allocated.")
 	p.addLink(l.with("direction", "upload"), &status.Upload)
 	p.addLink(l.with("direction", "download"), &status.Download)
+	p.addCluster(status.Cluster)
 }
 
 func (p *page) addLink(l labels, link *control.Link) {
