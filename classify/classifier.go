@@ -35,6 +35,9 @@ type Options struct {
 	UploadMarks *UploadMarks
 	// NAT finds the host behind a translated local address.
 	NAT NAT
+	// OwnersOnly says that no address is translated, so that NAT is asked only
+	// while a rule needs an [Owner].
+	OwnersOnly bool
 	// KeepFlows forgets no flow, however many and however idle, so that all can
 	// be reported. It is for input that ends.
 	KeepFlows bool
@@ -62,7 +65,10 @@ type Classifier struct {
 	datagrams *table.Table[datagramKey, datagram]
 	pen       pen
 	unparsed  int64
-	questions int // that the NAT has yet to answer
+	questions int  // that the NAT has yet to answer
+	asking    bool // the NAT, about each new flow
+	// owners is by flow number, and nil until a rule needs it, which keeps flows small.
+	owners []*Owner
 }
 
 // New returns a classifier for the classes with the given rules. The first
@@ -72,13 +78,14 @@ func New(classes [][]Rule, options Options) *Classifier {
 	if options.KeepFlows {
 		flows, watched = table.MostEntries, table.MostEntries
 	}
-	return &Classifier{
+	c := &Classifier{
 		options:   options,
-		rules:     Compile(classes),
 		flows:     table.New[packet.Flow, flow](flows),
 		calls:     table.New[packet.Flow, callState](watched),
 		datagrams: table.New[datagramKey, datagram](maxDatagrams),
 	}
+	c.use(Compile(classes))
+	return c
 }
 
 // Classify parses and tags p, and fills in the verdict.
@@ -103,11 +110,11 @@ func (c *Classifier) Classify(now time.Duration, p *packet.Packet, v *Verdict) b
 	c.setFlow(&v.Flow, &h)
 	entry, fresh := c.flows.Take(now, &v.Flow)
 	f := &entry.Value
-	c.renew(&entry.Key, f)
+	c.renew(entry)
 	stale := fresh || now-f.lastSeen > trustedIdle
 	entry.Expires, f.lastSeen = c.expiry(now, FlowTimeout), now
 	t.dscp, t.uploadDSCP = h.DSCP, c.uploadMark(now, &v.Flow, f, h.DSCP)
-	if c.options.NAT != nil && !c.translate(now, stale, &v.Flow, f, p) {
+	if c.asking && !c.translate(now, stale, &v.Flow, entry, p, &h) {
 		return false
 	}
 
@@ -148,16 +155,16 @@ func (c *Classifier) expiry(now, timeout time.Duration) time.Duration {
 func (c *Classifier) sort(onWire *packet.Flow, f *flow, t traits, p *packet.Packet, v *Verdict, state *callState) {
 	if f.nat.news || !f.decision.covers(t) {
 		before := f.decision
-		f.decision = c.rules.decide(&v.Flow, t)
+		f.decision = c.rules.decide(&v.Flow, t, c.ownerOf(p.Tag.Flow))
 		c.rules.noteMatch(&f.decision)
 		remarked := before.uploadDSCP != t.uploadDSCP && before.dscp == t.dscp
 		switch {
 		case before.made && f.nat.news && v.Flow != *onWire:
 			v.From, v.FromFlow = int(before.class), *onWire
-		case before.made && remarked && before.class != f.decision.class:
+		case before.made && (remarked || f.nat.newOwner) && before.class != f.decision.class:
 			v.From, v.FromFlow = int(before.class), v.Flow
 		}
-		f.nat.news = false
+		f.nat.news, f.nat.newOwner = false, false
 	}
 	v.Class = int(f.decision.class)
 	f.count(p)

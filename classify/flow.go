@@ -5,7 +5,10 @@ import (
 
 	"github.com/weir-shaper/weir/classify/call"
 	"github.com/weir-shaper/weir/packet"
+	"github.com/weir-shaper/weir/packet/table"
 )
+
+type flowEntry = table.Entry[packet.Flow, flow]
 
 // flow is what is remembered about one direction of a conversation.
 type flow struct {
@@ -80,6 +83,8 @@ type FlowReport struct {
 	Flow      packet.Flow
 	Local     packet.Address
 	LocalPort uint16
+	// Owner is nil unless a rule needs it and it is known.
+	Owner *Owner
 
 	Packets, Bytes int64
 	Idle           time.Duration
@@ -104,8 +109,9 @@ func (c *Classifier) Report(now time.Duration, cursor int, reports []FlowReport)
 			return n, 0
 		}
 		if cursor++; entry.Expires >= now && entry.Value.packets > 0 {
-			c.renew(&entry.Key, &entry.Value)
+			c.renew(entry)
 			reports[n] = entry.Value.report(now, &entry.Key)
+			reports[n].Owner = c.ownerOf(entry.Number())
 			n++
 		}
 	}

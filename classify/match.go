@@ -26,6 +26,9 @@ type decision struct {
 	made             bool
 }
 
+// expire makes the next packet ask the rules again.
+func (d *decision) expire() { d.sizes = Range{Low: 1} }
+
 func (d *decision) covers(t traits) bool {
 	return d.made && d.dscp == t.dscp && d.uploadDSCP == t.uploadDSCP && d.call == t.call && d.sizes.contains(t.size)
 }
@@ -36,6 +39,7 @@ type RuleSet struct {
 	places     []place // of each rule, by its bit
 	matched    [][]bool
 	generation uint16
+	needOwners bool
 
 	protocol, local, remote, localPort, remotePort, port, dscp, uploadDSCP, call axis
 }
@@ -57,6 +61,7 @@ func Compile(classes [][]Rule) *RuleSet {
 		s.matched = append(s.matched, make([]bool, len(rules)))
 		for i := range rules {
 			all, s.places = append(all, &rules[i]), append(s.places, place{uint16(class), int16(i)})
+			s.needOwners = s.needOwners || rules[i].NeedsOwner()
 		}
 	}
 	s.protocol = newAxis(all, func(r *Rule) []span { return valueSpans(r.Protocols) })
@@ -81,7 +86,7 @@ func (s *RuleSet) noteMatch(d *decision) {
 func (c *Classifier) Matched(class, rule int) bool { return c.rules.matched[class][rule] }
 
 // decide finds the first class with a rule that fits; the last takes the rest.
-func (s *RuleSet) decide(key *packet.Flow, t traits) decision {
+func (s *RuleSet) decide(key *packet.Flow, t traits, owner *Owner) decision {
 	d := decision{sizes: Range{0, math.MaxUint16}, class: uint16(len(s.classes) - 1), rule: -1, dscp: t.dscp, uploadDSCP: t.uploadDSCP, call: t.call, made: true}
 	near, far := uint64(noPort), uint64(noPort)
 	if key.HasPorts {
@@ -98,7 +103,11 @@ func (s *RuleSet) decide(key *packet.Flow, t traits) decision {
 		fitting := protocol[i] & kind[i] & dscp[i] & uploadDSCP[i] & local[i] & remote[i] & localPort[i] & remotePort[i] & (nearPort[i] | farPort[i])
 		for ; fitting != 0; fitting &= fitting - 1 {
 			at := s.places[64*i+bits.TrailingZeros64(fitting)]
-			sizes := s.classes[at.class][at.rule].Sizes
+			rule := &s.classes[at.class][at.rule]
+			if s.needOwners && !owner.fits(rule) {
+				continue
+			}
+			sizes := rule.Sizes
 			if d.sizes.narrow(t.size, sizes); len(sizes) == 0 || slices.ContainsFunc(sizes, func(r Range) bool { return r.contains(t.size) }) {
 				d.class, d.rule = at.class, at.rule
 				return d

@@ -16,7 +16,8 @@ const (
 	firstRetry, retrySteps = time.Millisecond, 6
 )
 
-// NAT tells, without ever blocking, which host is behind a flow's local address.
+// NAT tells, without ever blocking, which host is behind a flow's local address,
+// and which program.
 type NAT interface {
 	// Ask starts a look-up, and reports false if it cannot.
 	Ask(key packet.Flow) bool
@@ -31,6 +32,10 @@ type Translation struct {
 	Known     bool
 	Local     packet.Address // before translation
 	LocalPort uint16
+	// Owner is nil if none was found, whether or not the flow is Known. Unless
+	// that is Settled, the flow is asked about again while a rule needs owners.
+	Owner   *Owner
+	Settled bool
 }
 
 // natState is a flow's local side before translation, or the quest for it.
@@ -42,27 +47,42 @@ type natState struct {
 	retries   uint8
 	known     bool
 	news      bool // it has become known since the flow's last packet
+	newOwner  bool // likewise
+	settled   bool
+	opening   bool // it has had only SYN packets so far
 }
 
 // translate puts the host behind the NAT into the key. It reports false if it
 // has put p in the pen to wait for that.
-func (c *Classifier) translate(now time.Duration, stale bool, key *packet.Flow, f *flow, p *packet.Packet) bool {
-	nat := &f.nat
-	switch {
-	case stale:
-		f.nat, f.decision = natState{}, decision{}
-		if c.ask(now, key, nat) {
+func (c *Classifier) translate(now time.Duration, stale bool, key *packet.Flow, entry *flowEntry, p *packet.Packet, h *packet.Headers) bool {
+	nat := &entry.Value.nat
+	if !stale && c.pen.join(nat.held, p) {
+		return false
+	}
+	if stale || c.rules.needOwners && nat.reopens(p, h) {
+		*nat, entry.Value.decision = natState{opening: true}, decision{}
+		if c.setOwner(entry.Number(), nil); c.ask(now, key, nat) {
 			nat.held = c.pen.open(now, p)
 			return false
 		}
-	case c.pen.join(nat.held, p):
-		return false
-	case nat.known:
-		key.Local, key.LocalPort = nat.local, nat.localPort
-	case now >= nat.askAt:
+		return true
+	}
+	if (!nat.known || c.rules.needOwners && !nat.settled) && now >= nat.askAt {
 		c.ask(now, key, nat)
 	}
+	if nat.known {
+		key.Local, key.LocalPort = nat.local, nat.localPort
+	}
 	return true
+}
+
+// reopens reports whether p starts another TCP connection on the same ports,
+// which may be another program's.
+func (nat *natState) reopens(p *packet.Packet, h *packet.Headers) bool {
+	const flagsOffset, flagSYN = 13, 0x02 // RFC 9293 section 3.1
+	ip, at, wasOpening := p.IP(), h.Transport+flagsOffset, nat.opening
+	nat.opening = h.Protocol == packet.TCP && h.Fragment == packet.Whole && at < len(ip) && ip[at]&flagSYN != 0
+	return nat.opening && !wasOpening
 }
 
 func (c *Classifier) ask(now time.Duration, key *packet.Flow, nat *natState) bool {
@@ -87,6 +107,11 @@ func (c *Classifier) takeAnswers(now time.Duration) {
 			f.nat.news = f.nat.news || !f.nat.known
 			f.nat.local, f.nat.localPort, f.nat.known = answer.Local, answer.LocalPort, true
 		}
+		if answer.Owner != nil && c.rules.needOwners && c.setOwner(entry.Number(), answer.Owner) {
+			f.nat.newOwner = true
+			f.decision.expire()
+		}
+		f.nat.settled = answer.Settled && c.rules.needOwners
 		c.pen.release(f.nat.held)
 	}
 }

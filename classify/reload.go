@@ -11,24 +11,37 @@ import (
 // SetRules replaces the classes. Flows keep their counts, translations and
 // calls. Packets that wait in the old classes should be given to Reclassify.
 func (c *Classifier) SetRules(rules *RuleSet) {
-	rules.generation, c.rules = c.rules.generation+1, rules
+	rules.generation = c.rules.generation + 1
+	c.use(rules)
 }
 
-// renew brings a flow up to the rules in force, when it is next looked at.
-func (c *Classifier) renew(onWire *packet.Flow, f *flow) {
-	if f.generation != c.rules.generation {
-		c.redecide(onWire, f)
+func (c *Classifier) use(rules *RuleSet) {
+	c.rules, c.asking = rules, c.options.NAT != nil && (rules.needOwners || !c.options.OwnersOnly)
+	if c.asking && rules.needOwners && c.owners == nil {
+		c.owners = make([]*Owner, MaxFlows+1)
 	}
 }
 
-func (c *Classifier) redecide(onWire *packet.Flow, f *flow) {
+// renew brings a flow up to the rules in force, when it is next looked at.
+func (c *Classifier) renew(entry *flowEntry) {
+	if entry.Value.generation != c.rules.generation {
+		c.redecide(entry)
+	}
+}
+
+func (c *Classifier) redecide(entry *flowEntry) {
+	onWire, f := &entry.Key, &entry.Value
+	if !c.rules.needOwners {
+		c.setOwner(entry.Number(), nil)
+		f.nat.settled = false
+	}
 	f.generation = c.rules.generation
 	if f.packets == 0 {
 		return
 	}
 	last, key := f.decision, f.queuedAs(onWire)
-	f.decision = c.rules.decide(&key, traits{uint16(min(f.bytes/f.packets, math.MaxUint16)), last.dscp, last.uploadDSCP, last.call})
-	f.decision.sizes = Range{Low: 1} // covers no packet, so the next one counts as a match
+	f.decision = c.rules.decide(&key, traits{uint16(min(f.bytes/f.packets, math.MaxUint16)), last.dscp, last.uploadDSCP, last.call}, c.ownerOf(entry.Number()))
+	f.decision.expire() // so that the next packet counts as a match
 	f.tallies = [len(f.tallies)]tally{{1, f.decision.rule, f.decision.class}}
 	if state := f.callState(onWire); state != nil {
 		clear(state.classes[:])
@@ -59,11 +72,11 @@ func (c *Classifier) Reclassify(now time.Duration, p *packet.Packet, key *packet
 	if c.setFlow(key, &h); h.Fragment != packet.LaterFragment && entry.Key != *key {
 		// The flow has been forgotten while its packet waited.
 		if entry = c.flows.Find(now, key); entry == nil {
-			return int(c.rules.decide(key, t).class)
+			return int(c.rules.decide(key, t, nil).class)
 		}
 	}
 	f := &entry.Value
-	c.renew(&entry.Key, f)
+	c.renew(entry)
 	if *key = f.queuedAs(&entry.Key); c.options.Download {
 		t.uploadDSCP = f.decision.uploadDSCP
 	}
@@ -75,7 +88,7 @@ func (c *Classifier) Reclassify(now time.Duration, p *packet.Packet, key *packet
 		t.call = state.kinds[stream]
 	}
 	if !f.decision.covers(t) {
-		f.decision = c.rules.decide(key, t)
+		f.decision = c.rules.decide(key, t, c.ownerOf(entry.Number()))
 	}
 	c.rules.noteMatch(&f.decision)
 	if state != nil {

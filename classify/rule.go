@@ -23,4 +23,9 @@ type Rule struct {
 	UploadDSCPs []uint8     // the mark on the conversation's upload, for both directions
 	Calls       []call.Kind // what the packet is recognised as
 	Sizes       []Range     // IP length; of one segment, for a super-packet
+
+	// These fit only a flow whose [Owner] is known.
+	Apps  []string
+	Users []uint32
+	Units []string // a cgroup with all below it: its path from "/", or its name at any depth
 }

@@ -16,6 +16,7 @@ type flowsCommand struct {
 	Limit     uint     `short:"n" placeholder:"COUNT" help:"Show only so many, from the top."`
 	Calls     bool     `help:"Only flows with audio or video."`
 	Class     []string `placeholder:"NAME" sep:"none" help:"Only flows of this class. There may be several."`
+	App       []string `placeholder:"NAME" sep:"none" help:"Only flows of this program. There may be several."`
 	Direction string   `default:"both" enum:"both,upload,download" placeholder:"WAY" help:"Only upload, or only download."`
 	Address   []string `placeholder:"PREFIX" help:"Only flows with this address or prefix at either end. There may be several."`
 	Port      []uint16 `placeholder:"PORT" help:"Only flows with this port at either end. There may be several."`
@@ -51,7 +52,7 @@ func (c *flowsCommand) Run(env environment) error {
 }
 
 func (c *flowsCommand) filter(socket string) (filter control.FlowFilter, err error) {
-	filter = control.FlowFilter{Classes: c.Class, Ports: c.Port, CallsOnly: c.Calls, Prefixes: make([]netip.Prefix, len(c.Address))}
+	filter = control.FlowFilter{Classes: c.Class, Apps: c.App, Ports: c.Port, CallsOnly: c.Calls, Prefixes: make([]netip.Prefix, len(c.Address))}
 	if c.Direction != "both" {
 		filter.Direction = c.Direction
 	}

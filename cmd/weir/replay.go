@@ -64,6 +64,9 @@ func (c *replayCommand) Run(env environment) (err error) {
 	if options.Config, err = c.source().Load(); err != nil {
 		return err
 	}
+	if options.Config.NeedsOwners() {
+		fmt.Fprintln(env.stderr, "weir: warning: a capture does not say which program had a packet, so rules with app, user or unit fit nothing here; match by address or port to replay those classes")
+	}
 	options.Local = make([]netip.Prefix, len(c.Local))
 	for i, text := range c.Local {
 		if options.Local[i], err = config.ParsePrefixFlag("local", text); err != nil {

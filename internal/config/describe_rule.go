@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weir-shaper/weir/classify"
@@ -24,6 +25,9 @@ func describeRule(rule classify.Rule) string {
 	var parts []string
 	for _, part := range [][2]string{
 		{"call", spellAll(rule.Calls, callNames.spell)},
+		{"app", spellAll(rule.Apps, strconv.Quote)},
+		{"user", spellAll(rule.Users, spellUser)},
+		{"unit", spellAll(rule.Units, strconv.Quote)},
 		{"proto", spellProtocols(rule.Protocols)},
 		{"local", spellAll(rule.Local, netip.Prefix.String)},
 		{"remote", spellAll(rule.Remote, netip.Prefix.String)},

@@ -45,6 +45,9 @@ func checkRule(rule classify.Rule, table *value) error {
 	if len(rule.Calls) > 0 && !slices.Contains(rule.Calls, call.None) && len(rule.Protocols) > 0 && !slices.Contains(rule.Protocols, packet.UDP) {
 		return table.errorf("no packet fits this rule, as calls are recognised only in UDP; remove proto or call")
 	}
+	if rule.NeedsOwner() && slices.ContainsFunc(rule.Protocols, func(p uint8) bool { return p != packet.TCP && p != packet.UDP }) {
+		return table.errorf("app, user and unit are known only for TCP and UDP; give other protocols a rule of their own")
+	}
 	if families(rule.Local)&families(rule.Remote) == 0 {
 		return table.errorf("no packet fits this rule, as one of local and remote is IPv4 and the other IPv6; write a rule for each family")
 	}

@@ -39,6 +39,27 @@ type Flow struct {
 	// CallPackets is how many packets were taken for audio or video.
 	CallPackets int64 `json:"call_packets"`
 	Call        *Call `json:"call,omitempty"`
+	// Program is set where the socket is on this machine. Its fields are the flow's in JSON.
+	*Program
+}
+
+// Program is the owner of a flow's socket. Its texts are safe to print.
+type Program struct {
+	App    string `json:"app,omitempty"`
+	PID    int    `json:"pid,omitempty"`
+	UID    uint32 `json:"uid"`
+	Cgroup string `json:"cgroup,omitempty"`
+}
+
+// ProgramName returns the name of the flow's program, or else its user, or a dash.
+func (f *Flow) ProgramName() string {
+	switch {
+	case f.Program == nil:
+		return "-"
+	case f.App == "":
+		return fmt.Sprintf("(user %d)", f.UID)
+	}
+	return f.App
 }
 
 // Call describes the audio and video packets of a flow.
@@ -79,26 +100,33 @@ func (flows Flows) WriteJSON(w io.Writer) error {
 }
 
 // WriteTable writes the flows for a person to read. The columns about calls
-// appear only if there is one.
+// and programs appear only if there is one.
 func (flows Flows) WriteTable(w io.Writer) error {
-	var callHeads, noCall string
+	var callHeads, noCall, programHead string
 	for i := range flows {
+		if flows[i].Program != nil {
+			programHead = "PROGRAM\t"
+		}
 		if flows[i].Call != nil {
 			callHeads, noCall = "LOSS\tJITTER\tDELAY\tMAX\tDROPS\t", "-\t-\t-\t-\t-\t"
 		}
 	}
 	out := bufio.NewWriter(w) // the table writes each cell alone
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "DIRECTION\tPROTO\tSOURCE\tDESTINATION\tPACKETS\tBYTES\tIDLE\tCLASS\t%sREASON\n", callHeads)
+	fmt.Fprintf(table, "DIRECTION\tPROTO\tSOURCE\tDESTINATION\tPACKETS\tBYTES\tIDLE\tCLASS\t%s%sREASON\n", programHead, callHeads)
 	for i := range flows {
 		f, callCells := &flows[i], noCall
 		if f.Call != nil {
 			callCells = f.Call.cells()
 		}
+		var programCell string
+		if programHead != "" {
+			programCell = f.ProgramName() + "\t"
+		}
 		source, destination := f.ends()
 		idle := (time.Duration(f.IdleUS) * time.Microsecond).Truncate(time.Second)
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d\t%v\t%s\t%s%s\n",
-			f.Direction, f.Proto, source, destination, f.Packets, f.Bytes, idle, f.Class, callCells, f.Reason)
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d\t%v\t%s\t%s%s%s\n",
+			f.Direction, f.Proto, source, destination, f.Packets, f.Bytes, idle, f.Class, programCell, callCells, f.Reason)
 	}
 	return errors.Join(table.Flush(), out.Flush())
 }

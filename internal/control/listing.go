@@ -29,7 +29,8 @@ type page struct {
 	Describer *FlowDescriber // nil if it is that of the page before
 	Ends      []byte
 	Counts    []int64
-	Calls     []callDetail // of the flows that have call packets
+	Calls     []callDetail      // of the flows that have call packets
+	Owners    []*classify.Owner // which Counts refer to, from 1
 	Last      bool
 }
 
@@ -41,17 +42,24 @@ type callDetail struct {
 const (
 	addressBytes  = len(packet.Address{})
 	endBytes      = addressBytes + 2
-	countsPerFlow = 7
+	countsPerFlow = 8
 )
 
 func (p *page) add(r *classify.FlowReport) {
 	p.addEnd(&r.Flow.Local, r.Flow.LocalPort)
 	p.addEnd(&r.Flow.Remote, r.Flow.RemotePort)
 	p.addEnd(&r.Local, r.LocalPort)
-	p.Counts = append(p.Counts, int64(r.Flow.Protocol), r.Packets, r.Bytes, int64(r.Idle), int64(r.Class), int64(r.Rule), r.CallPackets)
+	p.Counts = append(p.Counts, int64(r.Flow.Protocol), r.Packets, r.Bytes, int64(r.Idle), int64(r.Class), int64(r.Rule), r.CallPackets, p.addOwner(r.Owner))
 	if r.CallPackets > 0 {
 		p.Calls = append(p.Calls, callDetail{r.Call, r.Service})
 	}
+}
+
+func (p *page) addOwner(owner *classify.Owner) (number int64) {
+	if owner != nil && !slices.Contains(p.Owners, owner) {
+		p.Owners = append(p.Owners, owner)
+	}
+	return int64(slices.Index(p.Owners, owner) + 1)
 }
 
 func (p *page) addEnd(address *packet.Address, port uint16) {
@@ -65,6 +73,9 @@ func (p *page) take() (r classify.FlowReport) {
 	r.Local, r.LocalPort = p.takeEnd()
 	c := p.Counts
 	r.Flow.Protocol, r.Packets, r.Bytes, r.Idle, r.Class, r.Rule, r.CallPackets = uint8(c[0]), c[1], c[2], time.Duration(c[3]), int(c[4]), int(c[5]), c[6]
+	if owner := c[7]; owner > 0 {
+		r.Owner = p.Owners[owner-1]
+	}
 	p.Counts = c[countsPerFlow:]
 	if r.CallPackets > 0 {
 		r.Call, r.Service, p.Calls = p.Calls[0].Call, p.Calls[0].Service, p.Calls[1:]
@@ -86,7 +97,7 @@ func writeFlows(w io.Writer, batches iter.Seq[FlowBatch], words *describerCache)
 	defer sparePages.Put(p)
 	var told *FlowDescriber
 	for batch := range batches {
-		*p = page{Ends: p.Ends[:0], Counts: p.Counts[:0], Calls: p.Calls[:0]}
+		*p = page{Ends: p.Ends[:0], Counts: p.Counts[:0], Calls: p.Calls[:0], Owners: p.Owners[:0]}
 		if describer := words.get(batch.Link, batch.Download); describer != told {
 			p.Describer, told = describer, describer
 		}

@@ -13,6 +13,7 @@ import (
 // when any of its values does.
 type FlowFilter struct {
 	Classes   []string
+	Apps      []string
 	Direction string
 	Prefixes  []netip.Prefix // at either end, before or after translation
 	Ports     []uint16       // likewise
@@ -23,6 +24,7 @@ type FlowFilter struct {
 func (s *FlowFilter) Fits(f *Flow) bool {
 	return (s.Direction == "" || s.Direction == f.Direction) && (!s.CallsOnly || f.CallPackets > 0) &&
 		anyFits(s.Classes, func(name string) bool { return strings.EqualFold(name, f.Class) }) &&
+		anyFits(s.Apps, func(name string) bool { return f.Program != nil && name == f.App }) &&
 		anyFits(s.Prefixes, func(p netip.Prefix) bool { return p.Contains(f.Src) || p.Contains(f.Dst) || p.Contains(f.Local) }) &&
 		anyFits(s.Ports, func(port uint16) bool {
 			return port == f.SrcPort || port == f.DstPort || f.Local.IsValid() && port == f.LocalPort

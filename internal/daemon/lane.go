@@ -53,9 +53,9 @@ func (l *lane) start(cfg *config.Config, marks *classify.UploadMarks, log *slog.
 	if l.bell, err = loop.NewBell(); err != nil {
 		return err
 	}
-	options := classify.Options{Download: l.download, UploadMarks: marks}
-	if l.behindNAT && l.shaped {
-		if l.resolver, err = nat.Start(l.bell, log); err != nil {
+	options := classify.Options{Download: l.download, UploadMarks: marks, OwnersOnly: !l.behindNAT}
+	if l.shaped {
+		if l.resolver, err = nat.Start(l.bell, l.behindNAT, log); err != nil {
 			return errors.Join(err, l.bell.Close())
 		}
 		options.NAT = l.resolver

@@ -3,6 +3,7 @@ package top
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/weir-shaper/weir/internal/control"
@@ -51,7 +52,11 @@ func endColumns(heading string, remoteFrom int) []column[flow] {
 }
 
 func (s *screen) flowPane() pane {
-	return listPane(s, s.survey.flows, "no traffic", append(endColumns("FLOWS", 0), []column[flow]{
+	columns := endColumns("FLOWS", 0)
+	if slices.ContainsFunc(s.survey.flows.head, func(f flow) bool { return f.Program != nil }) {
+		columns = append(columns, column[flow]{heading: "PROGRAM", width: 8, grow: true, from: 48, cell: flow.ProgramName})
+	}
+	return listPane(s, s.survey.flows, "no traffic", append(columns, []column[flow]{
 		{heading: "BIT/S", width: 6, cell: flowRate},
 		{heading: "PROTO", width: 6, from: 70, cell: func(f flow) string { return f.Proto }},
 		{heading: "CLASS", width: 7, grow: true, from: 56, cell: func(f flow) string { return f.Class }},
