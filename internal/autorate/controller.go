@@ -156,7 +156,7 @@ func (c *Controller) steer(now time.Duration, relieved bool) {
 // way, and a download, which nothing has paced yet, often comes in pairs.
 func (c *Controller) tolerated() time.Duration {
 	const least, packetBits = 4 * time.Millisecond, 1538 * 8
-	packets := [Directions]float64{Upload: 1, Download: 1.5}
+	packets := [Directions]float64{Upload: 1, Download: 1.25}
 	var packetSeconds float64
 	for i := range c.directions {
 		if d := &c.directions[i]; d.rate > 0 && !d.light() {

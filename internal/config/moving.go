@@ -194,6 +194,6 @@ func (l *Link) describeRate() string {
 	if l.Moving == nil {
 		return FormatRate(l.Schedule.Rate)
 	}
-	return fmt.Sprintf("moves from %s to %s; the figures below are for %s, and shares grow with the link",
+	return fmt.Sprintf("moves from %s to %s; shares follow it, and are shown at %s",
 		FormatRate(l.Moving.Min), FormatRate(l.Moving.Max), FormatRate(l.Schedule.Rate))
 }
