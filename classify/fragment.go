@@ -53,7 +53,7 @@ func (c *Classifier) likeFirstFragment(now time.Duration, p *packet.Packet, h *p
 		h.SourcePort, h.DestinationPort, *size = d.sourcePort, d.destinationPort, d.size
 		h.Protocol, h.DSCP, h.HasPorts = d.protocol, d.dscp, d.hasPorts
 	case fresh:
-		d.early = c.pen.open(now, p)
+		d.early = c.pen.open(now+MaxHold, p)
 		return nil
 	case c.pen.join(d.early, p):
 		return nil

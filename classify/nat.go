@@ -62,7 +62,11 @@ func (c *Classifier) translate(now time.Duration, stale bool, key *packet.Flow, 
 	if stale || c.rules.needOwners && nat.reopens(p, h) {
 		*nat, entry.Value.decision = natState{opening: true}, decision{}
 		if c.setOwner(entry.Number(), nil); c.ask(now, key, nat) {
-			nat.held = c.pen.open(now, p)
+			hold := MaxHold
+			if c.rules.needOwners {
+				hold = MaxOwnerHold
+			}
+			nat.held = c.pen.open(now+hold, p)
 			return false
 		}
 		return true

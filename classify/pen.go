@@ -10,6 +10,9 @@ import (
 const (
 	// MaxHold is the longest that a packet waits for what decides its class.
 	MaxHold = 20 * time.Millisecond
+	// MaxOwnerHold takes its place while a rule needs an [Owner]: on a busy
+	// machine, a short connection could else be over before that is known.
+	MaxOwnerHold = 200 * time.Millisecond
 	// Past either limit, the oldest group stops waiting.
 	penGroups = 1024
 	penBytes  = 1 << 20
@@ -32,12 +35,12 @@ type pen struct {
 }
 
 // open starts a group with p.
-func (pen *pen) open(now time.Duration, p *packet.Packet) ticket {
+func (pen *pen) open(deadline time.Duration, p *packet.Packet) ticket {
 	if pen.issued-pen.closed == penGroups {
 		pen.release(pen.closed + 1)
 	}
 	pen.issued++
-	pen.groups[pen.issued%penGroups].deadline = now + MaxHold
+	pen.groups[pen.issued%penGroups].deadline = deadline
 	pen.push(pen.issued, p)
 	return pen.issued
 }

@@ -286,6 +286,21 @@ func TestReloadReachesAServerThatWasAlreadyListening(t *testing.T) {
 	}
 }
 
+func TestProgramRulesNeedNoMountAndOnlyTheDocumentedCapabilities(t *testing.T) {
+	p := newProgramLab(t, "")
+	file := filepath.Join(t.TempDir(), "weir.toml")
+	must(t, os.WriteFile(file, []byte(p.onWAN(fastLink+limitedClass("app = 'bash'"))), 0o600))
+	bounds := strings.ReplaceAll(strings.ToLower(strings.Join(unitSetting(t, "CapabilityBoundingSet"), ",")), "cap_", "+")
+	// With timeout as its parent, weir cannot reach the test's mounts.
+	daemon, err := p.Start(p.Router, "timeout", "60", "setpriv", "--bounding-set=-all,+sys_admin,+sys_ptrace,+dac_read_search,"+bounds,
+		labtest.Binary(t), "run", "--config", file, "--socket", file+".sock")
+	must(t, err)
+	must(t, daemon.Await(func() error {
+		_, err := p.Router.Shell(fmt.Sprintf("bash -c '%s'; %s flows --socket %s.sock --class limited | grep bash", bashTalks, labtest.Binary(t), file))
+		return err
+	}))
+}
+
 func TestProgramRulesAreRefusedWhereProcessesAreHidden(t *testing.T) {
 	p := newProgramLab(t, "")
 	file := filepath.Join(t.TempDir(), "weir.toml")

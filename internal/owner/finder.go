@@ -20,15 +20,18 @@ const (
 	mostRemembered = 1 << 14
 	// youth is how long a socket is taken to be with the process that made it.
 	youth = time.Second
+	// briefConnection is how long an accepted connection counts as its listener's.
+	briefConnection = 50 * time.Millisecond
 )
 
 // Finder finds owners. It blocks, and is not safe for concurrent use.
 type Finder struct {
-	watch   *Watch // may be nil
-	diag    diagSocket
-	places  places
-	holders holders
-	known   map[uint64]*classify.Owner // by the socket's cookie
+	watch     *Watch // may be nil
+	diag      diagSocket
+	places    places
+	holders   holders
+	known     map[uint64]*classify.Owner // by the socket's cookie
+	firstSeen map[uint64]time.Time       // likewise
 }
 
 // NewFinder returns a finder for flows through an interface. It needs no
@@ -41,7 +44,7 @@ func NewFinder(device string) *Finder {
 // NewFinder returns a finder that also knows containers and closed sockets.
 func (w *Watch) NewFinder(device string) *Finder {
 	f := NewFinder(device)
-	f.watch, f.places.containers = w, true
+	f.watch, f.places.containers, f.holders.slice = w, true, classify.MaxOwnerHold/4
 	return f
 }
 
@@ -78,21 +81,31 @@ func (f *Finder) findWith(diag *diagSocket, flow *packet.Flow, at place) (owner 
 		}
 		return owner, false
 	}
-	owner = f.ownerOf(s, at)
 	// A UDP port may pass to another program without a sign in the packets.
 	if flow.Protocol == packet.UDP || s.listens {
-		return owner, false
+		return f.ownerOf(s, at), false
 	}
-	if owner != nil && owner.PID != 0 {
+	var listeners *classify.Owner
+	unconnected := *flow
+	unconnected.RemotePort = 0
+	if listener, err := diag.find(&unconnected, at.device); err == nil {
+		if listeners = f.ownerOf(listener, at); !f.hasLasted(s) {
+			return listeners, false
+		}
+	}
+	if owner = f.ownerOf(s, at); owner != nil && owner.PID != 0 {
 		return owner, true
 	}
-	// A connection that is not accepted yet, or closed already, is its listener's.
-	listener := *flow
-	listener.RemotePort = 0
-	if s, err = diag.find(&listener, at.device); err == nil {
-		owner = cmp.Or(f.ownerOf(s, at), owner)
+	return cmp.Or(listeners, owner), false
+}
+
+// hasLasted reports whether it is worth a search to learn who accepted a connection.
+func (f *Finder) hasLasted(s socket) bool {
+	since, seen := f.firstSeen[s.cookie]
+	if !seen {
+		remember(&f.firstSeen, s.cookie, time.Now())
 	}
-	return owner, false
+	return seen && time.Since(since) > briefConnection
 }
 
 func (f *Finder) ownerOf(s socket, at place) *classify.Owner {
@@ -107,7 +120,7 @@ func (f *Finder) ownerOf(s socket, at place) *classify.Owner {
 	}
 	if owner == nil && s.inode != 0 {
 		pid, searched := f.holders.find(s.inode, at.container.namespace)
-		if !searched && !noted {
+		if !searched && (!noted || s.listens) {
 			return nil
 		}
 		owner = readProcess(pid)

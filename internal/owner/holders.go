@@ -10,22 +10,28 @@ import (
 	"golang.org/x/time/rate"
 )
 
-// Searching /proc may take a quarter of a core, and this long at a stretch.
-const searchShare, searchBurst = time.Second / 4, 250 * time.Millisecond
+const (
+	// Searching /proc may take a quarter of a core, and this much at first.
+	searchShare, searchBurst = time.Second / 4, 250 * time.Millisecond
+	mostPaused               = 64
+)
 
 // holders finds the process that has a socket among its files.
 type holders struct {
 	byInode map[uint32]int // what searches have come across
 	last    int            // the likeliest to have the next one, too
 	budget  *rate.Limiter  // in microseconds
+	// A search pauses after slice, so that other flows get their answers in time.
+	slice  time.Duration
+	paused map[uint32][]int // the processes that are left
 }
 
 func newHolders() holders {
-	return holders{budget: rate.NewLimiter(rate.Limit(searchShare.Microseconds()), int(searchBurst.Microseconds()))}
+	return holders{slice: searchBurst, paused: map[uint32][]int{}, budget: rate.NewLimiter(rate.Limit(searchShare.Microseconds()), int(searchBurst.Microseconds()))}
 }
 
 // find returns a holder, or zero. Unless namespace is empty, it looks only
-// there. It reports false if there is no time to search now.
+// there. It reports false if there is no time to finish now.
 func (h *holders) find(inode uint32, namespace string) (pid int, searched bool) {
 	if pid := h.byInode[inode]; pid != 0 && namespaceOf(pid) != "" {
 		return pid, true
@@ -33,16 +39,28 @@ func (h *holders) find(inode uint32, namespace string) (pid int, searched bool) 
 	if h.budget.Tokens() <= 0 {
 		return 0, false
 	}
-	defer func(start time.Time) {
+	start := time.Now()
+	defer func() {
 		h.budget.ReserveN(time.Now(), int(min(time.Since(start), searchBurst).Microseconds()))
-	}(time.Now())
+	}()
 	if h.last > 1 && h.holds(h.last, inode) {
 		return h.last, true
 	}
-	for _, pid := range newestProcessesFirst() {
+	left := h.paused[inode]
+	if delete(h.paused, inode); left == nil {
+		left = newestProcessesFirst()
+	}
+	for i, pid := range left {
 		if (namespace == "" || namespaceOf(pid) == namespace) && h.holds(pid, inode) {
 			h.last = pid
 			return pid, true
+		}
+		if time.Since(start) > h.slice {
+			if len(h.paused) == mostPaused {
+				clear(h.paused)
+			}
+			h.paused[inode] = left[i+1:]
+			return 0, false
 		}
 	}
 	return 0, true
