@@ -28,6 +28,7 @@ func busyDaemon() control.Status {
 	return control.Status{
 		State: control.Shaping, Reloads: control.Reloads{Applied: 6, Refused: 1, LastError: "bad"},
 		Warnings: []control.Warning{{Kind: "overflow"}, {Kind: "overflow"}},
+		Cluster:  &control.Cluster{Failures: 5, Shares: []control.Share{{Class: "tenant", Direction: "upload", ShareBPS: 8000, OnFallback: true}}},
 		Upload: control.Link{
 			RateBPS: 8e5, BusyUS: 1_500_000, Classes: []control.Class{voice, slow},
 			Tables: []control.Table{{Name: "flows", Used: 7, Limit: 9}},
@@ -60,6 +61,10 @@ weir_warnings{kind="overflow"} 2
 weir_warnings{kind="cpu"} 0
 weir_reloads_total{result="applied"} 6
 weir_last_reload_successful 0
+weir_cluster_connected 0
+weir_cluster_renewals_total{result="failed"} 5
+weir_cluster_share_bytes_per_second{direction="upload",class="tenant"} 1000
+weir_cluster_on_fallback{direction="upload",class="tenant"} 1
 weir_link_rate_bytes_per_second{direction="upload"} 100000
 weir_loop_busy_seconds_total{direction="upload"} 1.5
 weir_table_entries{direction="upload",class="",table="flows"} 7
