@@ -89,15 +89,8 @@ func (t trial) run(ctx context.Context, o options) (rows []row, err error) {
 			return nil, err
 		}
 		for i, measured := range all {
-			contender := t.contenders[i]
-			for name, value := range measured {
-				if samples[name] == nil {
-					continue
-				}
-				if math.IsNaN(value) || math.IsInf(value, 0) {
-					return nil, fmt.Errorf("%s: too few packets arrived to work out %q", contender.name, name)
-				}
-				samples[name][contender.name] = append(samples[name][contender.name], value)
+			if err := measured.addTo(samples, t.contenders[i]); err != nil {
+				return nil, err
 			}
 		}
 	}
@@ -105,6 +98,20 @@ func (t trial) run(ctx context.Context, o options) (rows []row, err error) {
 		rows = append(rows, newRow(t, metric, samples[metric.name]))
 	}
 	return rows, nil
+}
+
+// addTo appends a contender's figures to those of the metrics that are sampled.
+func (f figures) addTo(samples map[string]map[string][]float64, c contender) error {
+	for name, value := range f {
+		if samples[name] == nil {
+			continue
+		}
+		if math.IsNaN(value) || math.IsInf(value, 0) {
+			return fmt.Errorf("%s: too few packets arrived to work out %q", c.name, name)
+		}
+		samples[name][c.name] = append(samples[name][c.name], value)
+	}
+	return nil
 }
 
 // runEach returns the figures of one run, in the order of the contenders. As many run at once as
