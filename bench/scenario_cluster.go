@@ -109,12 +109,17 @@ func measureTCPJoining(ctx context.Context, f *fleet.Fleet) (measured figures, e
 		fair, late := 1/float64(n+1), 0.0
 		for i := range windows {
 			opened := time.Since(started)
-			rates, err := crowd.Goodput(func() error { time.Sleep(window); return ctx.Err() })
+			// Goodput comes in lumps after a loss, so settling is judged on the wire.
+			var onWire float64
+			rates, err := crowd.Goodput(func() (err error) {
+				onWire, err = g.OnWire(window)
+				return errors.Join(err, ctx.Err())
+			})
 			if err != nil {
 				return nil, err
 			}
 			part := float64(rates[0]/fleet.Limit) * ipPerPayload
-			if math.Abs(part-fair) > tolerance {
+			if math.Abs(onWire-fair) > tolerance {
 				measured[clusterSettling] = max(measured[clusterSettling], (opened + window).Seconds())
 			}
 			if i >= windows/2 {

@@ -13,6 +13,8 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/prometheus/procfs"
+
 	"github.com/weir-shaper/weir/internal/lab"
 	"github.com/weir-shaper/weir/internal/lab/traffic"
 )
@@ -47,6 +49,21 @@ type Gateway struct {
 
 	device string
 	source netip.Addr
+}
+
+// OnWire waits for a time, and returns the part of the limit that left the gateway's device
+// meanwhile, with Ethernet headers.
+func (g Gateway) OnWire(d time.Duration) (float64, error) {
+	proc, err := procfs.NewProc(g.PID())
+	if err != nil {
+		return 0, err
+	}
+	before, beforeErr := proc.NetDev()
+	start := time.Now()
+	time.Sleep(d)
+	after, err := proc.NetDev()
+	rate := traffic.RateOf(int64(after[g.device].TxBytes-before[g.device].TxBytes), time.Since(start))
+	return float64(rate / Limit), errors.Join(beforeErr, err)
 }
 
 // Fleet is the gateways and their Redis.
