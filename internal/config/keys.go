@@ -45,11 +45,11 @@ var topSection = section[settings]{fields: []field[settings]{
 		func(s *settings, v *value) error { return s.attachTo.read(v, parseInterface) },
 	},
 	{
-		Key{"upload", "upload", "RATE", "Rate of the link for traffic that leaves, such as 20mbit; { min = ..., max = ... } if it moves."},
+		Key{"upload", "upload", "RATE", "Rate of the link for traffic that leaves, such as 20mbit, or 2mbit-30mbit if it moves."},
 		func(s *settings, v *value) error { return s.readLinkRate(upload, v) },
 	},
 	{
-		Key{"download", "download", "RATE", "Rate of the link for traffic that arrives on the interface, such as 100mbit; { min = ..., max = ... } if it moves."},
+		Key{"download", "download", "RATE", "Rate of the link for traffic that arrives on the interface, such as 100mbit, or 10mbit-200mbit if it moves."},
 		func(s *settings, v *value) error { return s.readLinkRate(download, v) },
 	},
 	{
