@@ -2,7 +2,7 @@ version: "2"
 
 run:
   allow-parallel-runners: true
-  build-tags: [stockkernel]
+  build-tags: [stockkernel, soak]
 
 linters:
   default: standard

@@ -50,6 +50,9 @@ func Run(ctx context.Context, options Options) error {
 		return err
 	}
 	d := &daemon{log: options.Log, doctor: diagnose.New(options.Log), settings: settings{source: options.Source, inForce: cfg}}
+	ended := make(chan struct{})
+	defer close(ended)
+	defer context.AfterFunc(ctx, func() { d.limitStop(ended) })()
 	return d.run(ctx, cfg, options)
 }
 

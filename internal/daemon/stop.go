@@ -14,6 +14,8 @@ const (
 	// drainTime is how long a stop keeps to the link's rate, and how long each
 	// later step may take under overload.
 	drainTime = time.Second
+	// longestStop is twice what all steps of a stop may take.
+	longestStop = 6 * drainTime
 	// stragglerTime is how long packets that were already on their way to the
 	// device are still read.
 	stragglerTime = 20 * time.Millisecond
@@ -32,6 +34,15 @@ func (d *daemon) stop() error {
 	err := d.way.Stop()
 	time.Sleep(stragglerTime)
 	return err
+}
+
+// limitStop keeps a hung loop from holding up a stop for ever.
+func (d *daemon) limitStop(ended <-chan struct{}) {
+	select {
+	case <-ended:
+	case <-time.After(longestStop):
+		giveUp(d.log, `the packet loop did not stop; ending without it; "weir cleanup" removes what is left`)
+	}
 }
 
 func (l *lane) drain() {

@@ -17,7 +17,7 @@ const (
 	// A loop is hung when it misses this many looks in a row. Counting looks,
 	// not time, forgives a short pause of the whole process.
 	lookInterval, missedLooks = 200 * time.Millisecond, 5
-	// lastWordsTime is how long a log that blocks may put off the exit.
+	// lastWordsTime is how long the log gets to write before the exit.
 	lastWordsTime = 100 * time.Millisecond
 	// fuseTime is when the kernel kills a process that cannot even look: one
 	// that is stopped, or whose collector waits for the hung thread.
@@ -63,12 +63,17 @@ func (g *guardedRoutes) guard() {
 			missed = 0
 		}
 		if missed == missedLooks {
-			go g.log.Error("the packet loop is hung; ending, so that traffic flows unshaped")
-			time.Sleep(lastWordsTime)
-			os.Exit(1)
+			giveUp(g.log, "the packet loop is hung; ending, so that traffic flows unshaped")
 		}
 	}
 	g.setFuse(0)
+}
+
+// giveUp ends the process, whose devices go with it.
+func giveUp(log *slog.Logger, why string) {
+	log.Error(why)
+	time.Sleep(lastWordsTime)
+	os.Exit(1)
 }
 
 // setFuse starts the timer anew; zero stops it.

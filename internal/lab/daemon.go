@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
 // Daemon is a `weir run` in a lab.
@@ -18,7 +19,15 @@ type Daemon struct {
 
 // StartWeir is LaunchWeir, and then waits until the daemon is shaping.
 func (l *Lab) StartWeir(host Host, config string, flags ...string) (*Daemon, error) {
-	d, err := l.LaunchWeir(host, config, flags...)
+	return shaping(l.LaunchWeir(host, config, flags...))
+}
+
+// StartWeirThrough is StartWeir by a shell command, which must exec "$@".
+func (l *Lab) StartWeirThrough(host Host, command, config string) (*Daemon, error) {
+	return shaping(l.launch(host, []string{"bash", "-c", command, "bash"}, config, nil))
+}
+
+func shaping(d *Daemon, err error) (*Daemon, error) {
 	if err != nil {
 		return nil, err
 	}
@@ -31,6 +40,10 @@ func (l *Lab) StartWeir(host Host, config string, flags ...string) (*Daemon, err
 // LaunchWeir starts `weir run` on a host, with a socket of its own and the given text as its
 // configuration file. With an empty text there is no file.
 func (l *Lab) LaunchWeir(host Host, config string, flags ...string) (*Daemon, error) {
+	return l.launch(host, nil, config, flags)
+}
+
+func (l *Lab) launch(host Host, wrapper []string, config string, flags []string) (*Daemon, error) {
 	binary, err := Binary()
 	if err != nil {
 		return nil, err
@@ -40,7 +53,7 @@ func (l *Lab) LaunchWeir(host Host, config string, flags ...string) (*Daemon, er
 		return nil, err
 	}
 	d := &Daemon{Socket: filepath.Join(dir, "control.sock"), host: host, binary: binary}
-	args := append([]string{"run", "--socket", d.Socket}, flags...)
+	args := slices.Concat(wrapper, []string{binary, "run", "--socket", d.Socket}, flags)
 	if config != "" {
 		d.Config = filepath.Join(dir, "weir.toml")
 		if err := os.WriteFile(d.Config, []byte(config), 0o600); err != nil {
@@ -48,7 +61,7 @@ func (l *Lab) LaunchWeir(host Host, config string, flags ...string) (*Daemon, er
 		}
 		args = append(args, "--config", d.Config)
 	}
-	d.Process, err = l.Start(host, binary, args...)
+	d.Process, err = l.Start(host, args[0], args[1:]...)
 	return d, err
 }
 

@@ -7,6 +7,7 @@ type Status struct {
 	Download Direction `json:"download"`
 	Process  struct {
 		HeapAllocations uint64 `json:"heap_allocations"`
+		Goroutines      int    `json:"goroutines"`
 	} `json:"process"`
 }
 
@@ -14,6 +15,7 @@ type Status struct {
 type Direction struct {
 	RateBPS     int64   `json:"rate_bps"`
 	DeviceDrops int64   `json:"device_drops"`
+	WriteErrors int64   `json:"write_errors"`
 	Classes     []Class `json:"classes"`
 }
 

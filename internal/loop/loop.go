@@ -199,7 +199,7 @@ func (l *Loop) keepHouse(now time.Duration) {
 	if l.visits.waiting.Load() {
 		l.admitVisitor()
 	}
-	if since := now - l.thread.yielded; since >= yieldInterval && (since >= longestWithoutYield || l.hasTimeForChore(now)) {
+	if since := now - l.thread.yielded; since >= yieldInterval && now-l.lastPacket <= tick && (since >= longestWithoutYield || l.hasTimeForChore(now)) {
 		l.thread.yield(now)
 	}
 	if since := now - l.lastBeat; since >= beatInterval && (since >= 2*beatInterval || l.hasTimeForChore(now)) {

@@ -1,6 +1,8 @@
 package attach
 
 import (
+	"fmt"
+	"os"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -54,8 +56,16 @@ var (
 	startedOnKernelClock = func() time.Duration {
 		var now unix.Timespec
 		_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // every kernel has this clock
-		return time.Duration(now.Nano())
+		return time.Duration(now.Nano()) - namespaceOffset()
 	}()
 )
+
+// namespaceOffset returns how far the clock of this time namespace is ahead of the machine's.
+func namespaceOffset() time.Duration {
+	var seconds, nanoseconds time.Duration
+	offsets, _ := os.ReadFile("/proc/self/timens_offsets") // absent without such namespaces
+	_, _ = fmt.Sscanf(string(offsets), "monotonic %d %d", &seconds, &nanoseconds)
+	return seconds*time.Second + nanoseconds
+}
 
 func onKernelClock(t time.Time) time.Duration { return startedOnKernelClock + t.Sub(started) }
