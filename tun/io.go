@@ -57,11 +57,16 @@ func (d *Device) readQueue(queue int, pool *packet.Pool) (*packet.Packet, error)
 	case errno != 0:
 		return nil, errno
 	}
-	linkLength := min(d.options.LinkHeader, n-packet.Headroom)
-	offload := (*virtioHeader)(frame).offload(linkLength)
-	p := pool.Landed(min(n, len(frame)), linkLength)
+	return landed(pool, min(n, len(frame)), d.options.LinkHeader), nil
+}
+
+// landed returns the frame that has been read into the pool's landing buffer.
+func landed(pool *packet.Pool, n, linkHeader int) *packet.Packet {
+	linkLength := min(linkHeader, n-packet.Headroom)
+	offload := (*virtioHeader)(pool.Landing()).offload(linkLength)
+	p := pool.Landed(n, linkLength)
 	p.Offload = offload
-	return p, nil
+	return p
 }
 
 // Write hands a packet back to the kernel. The caller still owns p.
