@@ -11,13 +11,6 @@ import (
 	"github.com/weir-shaper/weir/shaper"
 )
 
-// The kinds of warning.
-const (
-	onFallback   = "cluster_fallback"
-	ratesDiffer  = "cluster_rates_differ"
-	moreGateways = "cluster_gateways"
-)
-
 // Report adds the shares and their warnings to a status.
 func (m *Member) Report(status *control.Status) {
 	m.mu.Lock()
@@ -48,14 +41,14 @@ func (m *Member) warnings() (warnings []control.Warning) {
 		}
 		share := c.status(m.gateway.Now())
 		if share.OnFallback {
-			warn(onFallback, "keeps to its fallback share of %s, as %s gives no lease (%s); check the server, and url under [cluster]",
+			warn(control.ClusterFallback, "keeps to its fallback share of %s, as %s gives no lease (%s); check the server, and url under [cluster]",
 				spell(share.FallbackBPS), m.config.Server, cmp.Or(m.cause(), "no answer in time"))
 		}
 		if share.LimitBPS < math.Floor(c.Rate.PerSecond()) {
-			warn(ratesDiffer, "shares %s, as another gateway has that lower cluster_rate; give all the same", spell(share.LimitBPS))
+			warn(control.ClusterRatesDiffer, "shares %s, as another gateway has that lower cluster_rate; give all the same", spell(share.LimitBPS))
 		}
 		if share.Gateways > c.expected {
-			warn(moreGateways, "is shared by %d gateways, and %d are expected; raise gateways under [cluster], or those that start without Redis take too much", share.Gateways, c.expected)
+			warn(control.ClusterGateways, "is shared by %d gateways, and %d are expected; raise gateways under [cluster], or those that start without Redis take too much", share.Gateways, c.expected)
 		}
 	}
 	return warnings
@@ -78,7 +71,7 @@ func (m *Member) note(err error) {
 			m.log.Warn(warning.Message)
 		}
 	}
-	if slices.Contains(m.logged, onFallback) && !slices.Contains(kinds, onFallback) {
+	if slices.Contains(m.logged, control.ClusterFallback) && !slices.Contains(kinds, control.ClusterFallback) {
 		m.log.Info("the cluster gives leases again")
 	}
 	m.logged = kinds

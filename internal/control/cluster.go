@@ -9,6 +9,13 @@ import (
 	"github.com/weir-shaper/weir/shaper"
 )
 
+// The kinds of warning about a cluster.
+const (
+	ClusterFallback    = "cluster_fallback"
+	ClusterRatesDiffer = "cluster_rates_differ"
+	ClusterGateways    = "cluster_gateways"
+)
+
 // Cluster is this gateway's part in shared limits.
 type Cluster struct {
 	Name   string `json:"name"`

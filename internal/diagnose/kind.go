@@ -31,5 +31,8 @@ var (
 
 // Kinds lists the values that a warning's Kind can have.
 func Kinds() []string {
-	return []string{cpuLimit.name, fullTable.name, overflow.name, callsRefused.name, unmatchedRule.name, control.NoReflector}
+	return []string{
+		cpuLimit.name, fullTable.name, overflow.name, callsRefused.name, unmatchedRule.name,
+		control.NoReflector, control.ClusterFallback, control.ClusterRatesDiffer, control.ClusterGateways,
+	}
 }

@@ -27,7 +27,7 @@ func busyDaemon() control.Status {
 	slow := control.Class{Name: "slow", Rate: control.Rate{PPS: 100}, Ceil: control.Rate{PPS: 100}, Bucket: control.Size{Packets: 40}}
 	return control.Status{
 		State: control.Shaping, Reloads: control.Reloads{Applied: 6, Refused: 1, LastError: "bad"},
-		Warnings: []control.Warning{{Kind: "overflow"}, {Kind: "overflow"}},
+		Warnings: []control.Warning{{Kind: "overflow"}, {Kind: "overflow"}, {Kind: "cluster_fallback"}},
 		Cluster:  &control.Cluster{Failures: 5, Shares: []control.Share{{Class: "tenant", Direction: "upload", ShareBPS: 8000, OnFallback: true}}},
 		Upload: control.Link{
 			RateBPS: 8e5, BusyUS: 1_500_000, Classes: []control.Class{voice, slow},
@@ -59,6 +59,9 @@ func TestPageIsInBaseUnitsAndFollowsTheConventions(t *testing.T) {
 weir_state{state="waiting"} 0
 weir_warnings{kind="overflow"} 2
 weir_warnings{kind="cpu"} 0
+weir_warnings{kind="cluster_fallback"} 1
+weir_warnings{kind="cluster_rates_differ"} 0
+weir_warnings{kind="cluster_gateways"} 0
 weir_reloads_total{result="applied"} 6
 weir_last_reload_successful 0
 weir_cluster_connected 0
