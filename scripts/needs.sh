@@ -32,7 +32,8 @@ need_packages() {
 	need_apt "${missing[@]}" || return
 	echo "Installing missing packages with apt-get: ${missing[*]}" >&2
 	as_root apt-get update -qq >&2 &&
-		as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends "${missing[@]}" >&2
+		as_root env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends \
+			-o Dpkg::Use-Pty=0 "${missing[@]}" >/dev/null
 }
 
 # need_servers puts Redis and Prometheus on the PATH. Their packages would start them at once
