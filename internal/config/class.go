@@ -1,7 +1,6 @@
 package config
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -9,6 +8,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
+	"github.com/weir-shaper/weir/internal/plain"
 	"github.com/weir-shaper/weir/sched"
 )
 
@@ -76,16 +76,19 @@ func (c *classSettings) checkPlaceAfter(before []classSettings) error {
 
 func (c *classSettings) takesAll() bool { return len(c.rules) == 0 }
 
-func unprintable(r rune) bool { return !unicode.IsPrint(r) || r == utf8.RuneError }
+// ParseNameFlag reads a flag's class name as the file would. Its error is an *Error.
+func ParseNameFlag(flag, text string) (string, error) { return readFlag(flag, text, parseName) }
 
 func parseName(text string) (string, error) {
-	switch {
-	case text == "" || utf8.RuneCountInString(text) > maxNameLength:
-		return "", fmt.Errorf("is empty or too long; use 1 to %d characters", maxNameLength)
-	case strings.ContainsFunc(text, unprintable):
-		return "", errors.New("has a character that cannot be shown; remove it, or save the file as UTF-8")
+	text = norm.NFC.String(text) // so that names that look the same are the same
+	if at := strings.IndexFunc(text, plain.Unfit); at >= 0 {
+		unfit, _ := utf8.DecodeRuneInString(text[at:])
+		return "", fmt.Errorf("has the character %U, which cannot be shown; remove it", unfit)
 	}
-	return norm.NFC.String(text), nil // so that names that look the same are the same
+	if !strings.ContainsFunc(text, unicode.IsGraphic) || utf8.RuneCountInString(text) > maxNameLength {
+		return "", fmt.Errorf("is empty or too long; use 1 to %d characters", maxNameLength)
+	}
+	return text, nil
 }
 
 func parsePriority(text string) (int, error) {

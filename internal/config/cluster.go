@@ -91,7 +91,7 @@ var clusterSection = section[clusterSettings]{example: "[cluster], with url, nam
 
 // readURL does without readOne, whose errors quote the text.
 func (c *clusterSettings) readURL(v *value) (err error) {
-	if *c.server.at(v), err = ParseRedisURL(v.text); err != nil {
+	if *c.server.at(v), err = ParseRedisURL(strings.TrimSpace(v.text)); err != nil {
 		return v.errorf("url %v", err)
 	}
 	return nil

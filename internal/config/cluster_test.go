@@ -57,3 +57,14 @@ func TestFaultsOfAClusterAreNamedWithoutThePassword(t *testing.T) {
 		}
 	}
 }
+
+func TestWorstDelayIsAtTheClusterShareWhereThatIsLess(t *testing.T) {
+	// A quarter of 32 Mbit/s is 1 MB/s. The worst is 100 kB, less 20 bytes, and a full packet.
+	cfg, err := loadCluster(t, clusterTable+"url = ' redis://192.0.2.1 '", "'32mbit'\nbucket = '100kB'")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text := cfg.Describe(); !strings.Contains(text, "drains in 100ms") || !strings.Contains(text, "101.48ms (100.18ms in 200-byte packets) at an even cluster share") {
+		t.Errorf("got\n%s", text)
+	}
+}

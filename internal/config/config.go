@@ -30,6 +30,9 @@ type Config struct {
 	// Cluster is nil unless gateways share a limit.
 	Cluster *Cluster
 
+	// Overridden has a sentence for each key of the file that a flag gives another value.
+	Overridden []string
+
 	// Upload and Download are nil for a direction that is not shaped.
 	Upload, Download *Link
 }

@@ -1,6 +1,10 @@
 package config
 
-import "fmt"
+import (
+	"fmt"
+
+	"github.com/weir-shaper/weir/internal/plain"
+)
 
 // Error is a fault in the file or the flags.
 type Error struct {
@@ -26,7 +30,7 @@ func (p position) errorf(format string, args ...any) error {
 	if p.line > 0 {
 		where = fmt.Sprintf("%s:%d", p.source, p.line)
 	}
-	return &Error{Where: where, Message: fmt.Sprintf(format, args...)}
+	return &Error{Where: plain.Text(where), Message: plain.Text(fmt.Sprintf(format, args...))}
 }
 
 // quote makes the user's text safe and short enough for a one-line message.

@@ -111,10 +111,13 @@ func (e explanation) bucket() {
 		e.row("queue", "calls: established flows take turns, and the newest lose when there are too many")
 	}
 	length := largestPacket(e.Class)
-	e.row("bucket", fmt.Sprintf("%s, drains in %s, %s", FormatSize(e.Bucket), formatSeconds(drainSeconds(e.Bucket, e.carried(length), length)), policy))
+	e.row("bucket", fmt.Sprintf("%s, drains in %s, %s", FormatSize(e.Bucket), formatSeconds(e.slowest(drainSeconds, length)), policy))
 	worst := e.worstDelay(length)
 	if small := e.worstDelay(voicePacket); e.RateOnWire && e.Bucket.Packets == 0 && small != worst {
 		worst += fmt.Sprintf(" (%s in %d-byte packets)", small, voicePacket)
+	}
+	if e.slowest(worstSeconds, length) > worstSeconds(e.Bucket, e.carried(length), length) {
+		worst += " at an even cluster share"
 	}
 	switch {
 	case e.PerHost != nil:
@@ -128,7 +131,16 @@ func (e explanation) bucket() {
 }
 
 func (e explanation) worstDelay(length shaper.Bytes) string {
-	return formatSeconds(e.Prefill.Seconds() + worstSeconds(e.Bucket, e.carried(length), length))
+	return formatSeconds(e.Prefill.Seconds() + e.slowest(worstSeconds, length))
+}
+
+// slowest times the bucket at the reserved rate, or at the cluster's even share if that is less.
+func (e explanation) slowest(timed func(shaper.Size, shaper.Rate, shaper.Bytes) float64, length shaper.Bytes) float64 {
+	seconds := timed(e.Bucket, e.carried(length), length)
+	if e.Limit.IsZero() {
+		return seconds
+	}
+	return max(seconds, timed(e.Bucket, e.Limit, length))
 }
 
 func (e explanation) perHost() {

@@ -93,9 +93,8 @@ func parsePacketSizes(text string) (classify.Range, error) {
 const mappedPrefixBits = 96
 
 // ParsePrefixFlag reads a flag's address or prefix as the file would. Its error is an *Error.
-func ParsePrefixFlag(flag, text string) (prefix netip.Prefix, err error) {
-	err = readOne(&prefix, &value{position: position{source: "--" + flag}, key: flag, text: text}, parsePrefix)
-	return prefix, err
+func ParsePrefixFlag(flag, text string) (netip.Prefix, error) {
+	return readFlag(flag, text, parsePrefix)
 }
 
 func parsePrefix(text string) (netip.Prefix, error) {

@@ -11,7 +11,7 @@ import (
 // Sections describes every key of the file. The top level comes first.
 func Sections() []Section {
 	return []Section{
-		{"above the first [[class]]", topSection.keys()},
+		{"above the first [[class]] or [cluster] header", topSection.keys()},
 		{"under a [[class]] header", classSection.keys()},
 		{"into a rule: match = [{ ... }]", ruleSection.keys()},
 		{"into per_host = { ... } of a class", perHostSection.keys()},

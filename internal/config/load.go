@@ -2,12 +2,8 @@ package config
 
 import (
 	"errors"
-	"io"
-	"io/fs"
-	"os"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"fmt"
+	"slices"
 )
 
 // Source says where a configuration comes from.
@@ -19,10 +15,18 @@ type Source struct {
 }
 
 // Load reads and checks a configuration. Every error is an *Error.
-func (s Source) Load() (*Config, error) {
+func (s Source) Load() (*Config, error) { return s.load(readFile) }
+
+// LoadForDaemon is Load, and also requires a way to bring traffic in.
+func (s Source) LoadForDaemon() (*Config, error) { return s.requireWayIn(s.load(readFile)) }
+
+// Reload is LoadForDaemon, and also refuses a file that is empty or still being written.
+func (s Source) Reload() (*Config, error) { return s.requireWayIn(s.load(rereadFile)) }
+
+func (s Source) load(read func(path string) ([]byte, error)) (*Config, error) {
 	root := newTable(position{}, "")
 	if s.Path != "" {
-		text, err := readFile(s.Path)
+		text, err := read(s.Path)
 		if err != nil {
 			return nil, err
 		}
@@ -30,34 +34,49 @@ func (s Source) Load() (*Config, error) {
 			return nil, err
 		}
 	}
-	s.applyFlags(root)
-	return interpret(root)
+	overridden := s.applyFlags(root)
+	cfg, err := interpret(root)
+	if err == nil {
+		cfg.Overridden = overridden
+	}
+	return cfg, err
 }
 
-// LoadForDaemon is Load, and also requires a way to bring traffic in.
-func (s Source) LoadForDaemon() (*Config, error) {
-	cfg, err := s.Load()
+func (s Source) requireWayIn(cfg *Config, err error) (*Config, error) {
 	if err == nil && cfg.Interface == "" && len(cfg.Routes) == 0 {
 		return nil, position{source: s.Path}.errorf(`nothing says which traffic to shape; give --interface eth0 (or --route 203.0.113.0/24), or interface = "eth0" at the top of the file`)
 	}
 	return cfg, err
 }
 
-func (s Source) applyFlags(root *value) {
-	// A flag for either way in replaces whichever the file has.
-	if len(s.Flags["interface"])+len(s.Flags["route"]) > 0 {
-		root.remove("interface")
-		root.remove("routes")
-	}
+// otherWayIn pairs the keys of which a flag for either replaces both.
+var otherWayIn = map[string]string{"interface": "routes", "routes": "interface"}
+
+// applyFlags returns what [Config.Overridden] holds.
+func (s Source) applyFlags(root *value) (overridden []string) {
+	var flags []*value
 	for _, key := range topSection.keys() {
 		flag := &value{position: position{source: "--" + key.Flag}, key: key.Name, shape: listShape}
 		for _, text := range s.Flags[key.Flag] {
 			flag.items = append(flag.items, &value{position: flag.position, key: key.Flag, text: text})
 		}
-		if len(flag.items) > 0 {
-			root.set(flag)
+		if len(flag.items) == 0 {
+			continue
+		}
+		flags = append(flags, flag)
+		for _, written := range []*value{root.byKey[key.Name], root.byKey[otherWayIn[key.Name]]} {
+			if written == nil || written.key == "" {
+				continue
+			}
+			if root.remove(written.key); !slices.Equal(written.texts(), flag.texts()) {
+				overridden = append(overridden, fmt.Sprintf("%s on line %d has no effect, as %s wins over it", written.key, written.line, flag.source))
+			}
 		}
 	}
+	for _, flag := range flags {
+		root.set(flag)
+	}
+	return overridden
 }
 
 func interpret(root *value) (*Config, error) {
@@ -78,30 +97,4 @@ func interpret(root *value) (*Config, error) {
 		cfg.Cluster = cluster
 	}
 	return cfg, err
-}
-
-// readFile returns the file as UTF-8.
-func readFile(path string) ([]byte, error) {
-	at := position{source: path}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, unreadable(at, err)
-	}
-	defer file.Close()
-	decoded := transform.NewReader(file, unicode.BOMOverride(unicode.UTF8.NewDecoder()))
-	text, err := io.ReadAll(io.LimitReader(decoded, maxFileBytes+1))
-	if err != nil {
-		return nil, unreadable(at, err)
-	}
-	if len(text) > maxFileBytes {
-		return nil, at.errorf("the file is larger than the limit of %sB; see that it is the right one, or shorten it", withPrefix(maxFileBytes))
-	}
-	return text, nil
-}
-
-func unreadable(at position, err error) error {
-	if withPath, ok := errors.AsType[*fs.PathError](err); ok {
-		err = withPath.Err
-	}
-	return at.errorf("%v; give --config a TOML file that you may read", err)
 }

@@ -143,7 +143,7 @@ func asRangeTable(v *value) *value {
 	if v.shape == listShape && len(v.items) == 1 {
 		scalar = v.items[0]
 	}
-	low, high, found := strings.Cut(scalar.text, "-")
+	low, high, found := strings.Cut(inASCII(scalar.tidyText()), "-")
 	if !found || strings.TrimSpace(low) == "" || strings.HasSuffix(strings.ToLower(low), "e") {
 		return v
 	}

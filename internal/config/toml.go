@@ -5,6 +5,8 @@ import (
 	"errors"
 	"sort"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2/unstable"
 )
@@ -17,6 +19,7 @@ type document struct {
 }
 
 func parseTOML(path string, text []byte) (*value, error) {
+	text = []byte(plainTOML(string(text)))
 	d := document{path: path, lineStarts: []int{0}}
 	for offset, b := range text {
 		if b == '\n' {
@@ -55,7 +58,7 @@ func (d document) syntaxError(parser *unstable.Parser, err error) error {
 		at = d.locate(parser.Range(fault.Highlight))
 	}
 	line, _, _ := bytes.Cut(text[d.lineStarts[at.line-1]:], []byte("\n"))
-	line = bytes.Trim(line, " \t\r")
+	line = bytes.TrimSpace(line)
 	if mayHoldPassword(string(line)) {
 		return at.errorf("this line, not shown as it may hold a password, is not valid TOML; %s", syntaxFix(line))
 	}
@@ -63,15 +66,17 @@ func (d document) syntaxError(parser *unstable.Parser, err error) error {
 	return at.errorf("%s is not valid TOML (%s); %s", quote(string(line)), cause[1:len(cause)-1], syntaxFix(line))
 }
 
+const saveAsUTF8 = "save the file as plain text in UTF-8"
+
 // syntaxFix names first the faults that an editor does not show.
 func syntaxFix(line []byte) string {
 	switch {
-	case bytes.ContainsAny(line, "\x00\r"):
-		return "save the file as UTF-8 text, with LF or CRLF line ends"
-	case bytes.ContainsRune(line, '\u00a0'):
-		return "replace the no-break spaces with plain ones"
+	case bytes.ContainsRune(line, 0), bytes.ContainsRune(line, utf8.RuneError), bytes.HasPrefix(line, []byte(`{\rtf`)):
+		return saveAsUTF8
+	case bytes.HasPrefix(line, []byte("```")):
+		return "remove this line, which is the Markdown around a pasted example"
 	}
-	return `write key = "value" in straight quotes, with commas inside [ ] and { }, and close each bracket`
+	return `write key = "value" with the quotes, with commas inside [ ] and { }, and close each bracket`
 }
 
 // descend follows a dotted key. It returns the table that holds the last
@@ -79,7 +84,7 @@ func syntaxFix(line []byte) string {
 func (d document) descend(table *value, node *unstable.Node) (parent, last *value, err error) {
 	parts := node.Key()
 	for depth := 1; parts.Next(); depth++ {
-		last = newTable(d.locate(parts.Node().Raw), string(parts.Node().Data))
+		last = newTable(d.locate(parts.Node().Raw), strings.ToLower(strings.TrimSpace(string(parts.Node().Data))))
 		if parts.IsLast() {
 			break
 		}

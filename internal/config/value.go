@@ -3,6 +3,7 @@ package config
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 type shape uint8
@@ -30,12 +31,8 @@ func newTable(at position, key string) *value {
 	return &value{position: at, key: key, shape: tableShape, byKey: map[string]*value{}}
 }
 
-// set puts child into a table, in place of any value with the same key.
+// set puts child into a table that lacks its key.
 func (v *value) set(child *value) {
-	if old := v.byKey[child.key]; old != nil {
-		*old = *child
-		return
-	}
 	v.byKey[child.key] = child
 	v.items = append(v.items, child)
 }
@@ -44,6 +41,20 @@ func (v *value) set(child *value) {
 func (v *value) remove(key string) {
 	delete(v.byKey, key)
 	v.items = slices.DeleteFunc(v.items, func(item *value) bool { return item.key == key })
+}
+
+// tidyText is a scalar without stray spaces and marks.
+func (v *value) tidyText() string { return strings.Join(strings.Fields(plainSpacing(v.text)), " ") }
+
+// texts returns every scalar in v.
+func (v *value) texts() (texts []string) {
+	if v.shape == scalarShape {
+		return []string{v.tidyText()}
+	}
+	for _, item := range v.items {
+		texts = append(texts, item.texts()...)
+	}
+	return texts
 }
 
 // name is the key as messages show it.
@@ -79,16 +90,27 @@ func readOne[T any](into *T, v *value, parse func(string) (T, error)) error {
 	if v.shape != scalarShape {
 		return v.errorf("%s takes a single value here, not a table or several; give just one", v.name())
 	}
-	text := strings.Join(strings.Fields(v.text), " ")
+	text := v.tidyText()
 	if strings.Contains(text, "://") && mayHoldPassword(text) {
 		return v.errorf("%s takes no URL; that of Redis belongs in url, under the [cluster] header", v.name())
 	}
+	if strings.ContainsRune(text, utf8.RuneError) {
+		return v.errorf("%s %s has bytes that are not UTF-8; %s", v.name(), quote(text), saveAsUTF8)
+	}
 	parsed, err := parse(text)
+	if err != nil { // so it is no name, which is taken as it is typed
+		parsed, err = parse(inASCII(text))
+	}
 	if err != nil {
 		return v.errorf("%s %s %v", v.name(), quote(text), err)
 	}
 	*into = parsed
 	return nil
+}
+
+func readFlag[T any](flag, text string, parse func(string) (T, error)) (parsed T, err error) {
+	err = readOne(&parsed, &value{position: position{source: "--" + flag}, key: flag, text: text}, parse)
+	return parsed, err
 }
 
 // readEach appends every scalar in v.

@@ -6,6 +6,8 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+
+	"github.com/weir-shaper/weir/internal/plain"
 )
 
 // maxInterfaceBytes is IFNAMSIZ less the closing zero.
@@ -15,12 +17,12 @@ const maxInterfaceBytes = 15
 // wait for it for ever.
 func parseInterface(text string) (string, error) {
 	const fix = `give one name as "ip link" shows it, such as "eth0"`
-	switch {
+	switch text = inASCII(text); {
 	case strings.Contains(text, "@"):
 		return "", errors.New(`includes the parent that "ip link" prints; give only the part before the @`)
 	case len(text) > maxInterfaceBytes:
 		return "", fmt.Errorf("is longer than the %d bytes that an interface's name can have; %s", maxInterfaceBytes, fix)
-	case text == "" || text == "." || text == ".." || strings.ContainsAny(text, "/:%, ") || strings.ContainsFunc(text, unprintable):
+	case text == "" || text == "." || text == ".." || strings.ContainsAny(text, "/:%, ") || strings.ContainsFunc(text, plain.Unfit):
 		return "", errors.New("is not the name of an interface; " + fix)
 	}
 	return text, nil

@@ -71,13 +71,18 @@ func (d *daemon) reload(revertAfter time.Duration) (done string, err error) {
 	d.apply(cfg)
 	s.reloads.Applied++
 	s.reloads.LastError = ""
+	var ignored string
+	for _, key := range cfg.Overridden {
+		d.log.Warn("a flag wins over the file", "file", s.source.Path, "detail", key)
+		ignored += fmt.Sprintf("\nIn the file, %s; restart weir without that flag to use it.", key)
+	}
 	if s.trial == nil {
 		d.log.Info("reloaded", "file", s.source.Path)
-		return "Reloaded.", nil
+		return "Reloaded." + ignored, nil
 	}
 	left := time.Until(s.trial.until).Round(100 * time.Millisecond)
 	d.log.Info("reloaded on trial", "file", s.source.Path, "revert_in", left)
-	return fmt.Sprintf(`Reloaded. This is undone in %v unless you run "weir confirm".`, left), nil
+	return fmt.Sprintf(`Reloaded. This is undone in %v unless you run "weir confirm".`, left) + ignored, nil
 }
 
 func (d *daemon) loadChange() (*config.Config, error) {
@@ -88,7 +93,7 @@ func (d *daemon) loadChange() (*config.Config, error) {
 	case s.source.Path == "":
 		return nil, &config.Error{Message: "the daemon was started without --config, so there is no file to read; restart it with one"}
 	}
-	cfg, err := s.source.LoadForDaemon()
+	cfg, err := s.source.Reload()
 	if err != nil {
 		return nil, err
 	}
