@@ -14,6 +14,7 @@ linters:
     - durationcheck
     - errname
     - errorlint
+    - forbidigo
     - gocognit
     - gocritic
     - intrange
@@ -30,6 +31,11 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    forbidigo:
+      analyze-types: true
+      forbid:
+        - { pattern: '^time\.(Now|Since|Until|Sleep|After|AfterFunc|Tick|NewTimer|NewTicker)$', msg: the engine takes the time as an argument }
+        - { pattern: '^sync\.', msg: the engine takes no lock and starts no goroutine }
     gocognit:
       min-complexity: 25
     nolintlint:
@@ -42,7 +48,7 @@ linters:
           deny:
             - { pkg: github.com/weir-shaper/weir/internal, desc: public packages are usable alone }
         engine:
-          files: ["**/packet/**", "**/classify/**", "**/shaper/**", "**/sched/**", "!$test", "!**/packettest/**"]
+          files: ["**/packet/**", "**/classify/**", "**/shaper/**", "**/sched/**", "**/internal/engine/**", "**/internal/autorate/**", "!$test", "!**/packettest/**"]
           deny:
             - { pkg: github.com/weir-shaper/weir/tun, desc: the engine knows no devices }
             - { pkg: github.com/vishvananda, desc: the engine knows no devices }
@@ -57,6 +63,13 @@ linters:
           deny:
             - { pkg: github.com/weir-shaper/weir/classify, desc: devices and packets know no classes }
             - { pkg: github.com/weir-shaper/weir/sched, desc: devices and packets know no classes }
+            - { pkg: github.com/weir-shaper/weir/shaper, desc: devices and packets know no classes }
+        commands:
+          files: ["**/cmd/**", "!$test"]
+          deny:
+            - { pkg: github.com/weir-shaper/weir/tun, desc: commands only wire flags to internal packages }
+            - { pkg: github.com/weir-shaper/weir/sched, desc: commands only wire flags to internal packages }
+            - { pkg: github.com/weir-shaper/weir/classify, desc: commands only wire flags to internal packages }
         product:
           files: ["$all", "!$test", "!**/bench/**", "!**/e2e/**", "!**/scripts/**", "!**/internal/lab/**"]
           deny:
@@ -65,6 +78,9 @@ linters:
   exclusions:
     presets:
       - std-error-handling
+    rules:
+      - { linters: [forbidigo], path: '_test\.go$' }
+      - { linters: [forbidigo], path-except: '^(packet|classify|shaper|sched|internal/(engine|autorate))/' }
 
 formatters:
   enable:

@@ -13,10 +13,10 @@ import (
 	"github.com/weir-shaper/weir/internal/lab/traffic"
 )
 
-func startFleet(t *testing.T, class string) *fleet.Fleet {
+func startFleet(t *testing.T) *fleet.Fleet {
 	t.Helper()
 	labtest.Need(t, "redis-server")
-	f, err := fleet.Start(labtest.Up(t), class)
+	f, err := fleet.Start(labtest.Up(t), "")
 	must(t, err)
 	return f
 }
@@ -49,7 +49,7 @@ func awaitShare(g fleet.Gateway, part float64, onFallback bool) error {
 
 func TestGatewaysKeepOneLimitThroughFaultsOfRedis(t *testing.T) {
 	const tenth, end = time.Second / 10, 8 * time.Second
-	f := startFleet(t, "")
+	f := startFleet(t)
 	must(t, awaitShare(f.Gateways[0], 1.0/3, false))
 	record, err := f.Run(t.Context(),
 		[...]traffic.Schedule{fleet.Offer(1.2, 0, end), fleet.Offer(1.2, 16*tenth, end), fleet.Offer(1.2, 16*tenth, end)},
@@ -71,7 +71,7 @@ func TestGatewaysKeepOneLimitThroughFaultsOfRedis(t *testing.T) {
 }
 
 func TestTCPGetsTheSharesOfIdleStoppedAndDeadGateways(t *testing.T) {
-	f := startFleet(t, "")
+	f := startFleet(t)
 	last := f.Gateways[2]
 	greedy := func(g fleet.Gateway) *traffic.Crowd {
 		crowd, err := traffic.StartCrowd(t.Context(), traffic.Bulk{From: g.From, To: g.To, Destination: g.Destination})
@@ -92,7 +92,7 @@ func TestTCPGetsTheSharesOfIdleStoppedAndDeadGateways(t *testing.T) {
 }
 
 func TestGatewayWithoutRedisSaysSoAndKeepsItsPassword(t *testing.T) {
-	f := startFleet(t, "")
+	f := startFleet(t)
 	g := f.Gateways[0]
 	must(t, awaitShare(g, 1.0/3, false))
 	must(t, f.CutOffFirst())
@@ -114,7 +114,7 @@ func TestGatewayWithoutRedisSaysSoAndKeepsItsPassword(t *testing.T) {
 }
 
 func TestReloadChangesTheClustersRateNameAndServer(t *testing.T) {
-	f := startFleet(t, "")
+	f := startFleet(t)
 	g := f.Gateways[2]
 	change := func(from, to string) {
 		text, err := os.ReadFile(g.Config)

@@ -55,7 +55,7 @@ func (m *meter) countSent(load shaper.Load, delay time.Duration) {
 	m.Delay.Max = max(m.Delay.Max, delay)
 	if uint64(delay-m.run.from) >= uint64(time.Microsecond) {
 		m.endRun()
-		m.run.from = delay / time.Microsecond * time.Microsecond
+		m.run.from = delay - delay%time.Microsecond
 	}
 	m.run.packets, m.run.sum = m.run.packets+load.Packets, m.run.sum+delay*time.Duration(load.Packets)
 }

@@ -62,10 +62,10 @@ var (
 
 // namespaceOffset returns how far the clock of this time namespace is ahead of the machine's.
 func namespaceOffset() time.Duration {
-	var seconds, nanoseconds time.Duration
+	var seconds, nanoseconds int64
 	offsets, _ := os.ReadFile("/proc/self/timens_offsets") // absent without such namespaces
 	_, _ = fmt.Sscanf(string(offsets), "monotonic %d %d", &seconds, &nanoseconds)
-	return seconds*time.Second + nanoseconds
+	return time.Duration(seconds)*time.Second + time.Duration(nanoseconds)
 }
 
 func onKernelClock(t time.Time) time.Duration { return startedOnKernelClock + t.Sub(started) }
