@@ -268,7 +268,7 @@ func TestReloadReachesAServerThatWasAlreadyListening(t *testing.T) {
 	}))
 	defer open.Close()
 
-	text, err := daemon.Ask("flows", "--json", "--app", "server?[2J")
+	text, err := daemon.Ask("flows", "--json", "--app", `server\x1b[2J`)
 	must(t, err)
 	var listed struct{ Flows []struct{ PID int } }
 	if must(t, json.Unmarshal([]byte(text), &listed)); len(listed.Flows) != 2 || listed.Flows[0].PID != server.PID() {

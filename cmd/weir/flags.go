@@ -4,11 +4,21 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"strings"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/weir-shaper/weir/internal/config"
 )
+
+// keyword is a flag's value in which letter case and stray spaces do not matter.
+type keyword string
+
+// UnmarshalText runs before kong compares the value with the flag's choices.
+func (k *keyword) UnmarshalText(text []byte) error {
+	*k = keyword(strings.ToLower(strings.TrimSpace(string(text))))
+	return nil
+}
 
 // configFlags is --config, and a flag for each top-level key of the file.
 type configFlags struct {

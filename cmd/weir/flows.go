@@ -12,12 +12,12 @@ import (
 
 type flowsCommand struct {
 	JSON      bool     `help:"Print JSON instead of a table."`
-	Sort      string   `default:"calls" enum:"${flowOrders}" placeholder:"ORDER" help:"One of ${enum}. The default puts calls first, and then goes by bytes."`
+	Sort      keyword  `default:"calls" enum:"${flowOrders}" placeholder:"ORDER" help:"One of ${enum}. The default puts calls first, and then goes by bytes."`
 	Limit     uint     `short:"n" placeholder:"COUNT" help:"Show only so many, from the top."`
 	Calls     bool     `help:"Only flows with audio or video."`
 	Class     []string `placeholder:"NAME" sep:"none" help:"Only flows of this class. There may be several."`
 	App       []string `placeholder:"NAME" sep:"none" help:"Only flows of this program. There may be several."`
-	Direction string   `default:"both" enum:"both,upload,download" placeholder:"WAY" help:"Only upload, or only download."`
+	Direction keyword  `default:"both" enum:"both,upload,download" placeholder:"WAY" help:"Only upload, or only download."`
 	Address   []string `placeholder:"PREFIX" help:"Only flows with this address or prefix at either end. There may be several."`
 	Port      []uint16 `placeholder:"PORT" help:"Only flows with this port at either end. There may be several."`
 }
@@ -41,7 +41,7 @@ func (c *flowsCommand) Run(env environment) error {
 	if err != nil {
 		return err
 	}
-	flows.Sort(c.Sort)
+	flows.Sort(string(c.Sort))
 	if c.Limit > 0 {
 		flows = flows[:min(c.Limit, uint(len(flows)))]
 	}
@@ -52,16 +52,21 @@ func (c *flowsCommand) Run(env environment) error {
 }
 
 func (c *flowsCommand) filter(socket string) (filter control.FlowFilter, err error) {
-	filter = control.FlowFilter{Classes: c.Class, Apps: c.App, Ports: c.Port, CallsOnly: c.Calls, Prefixes: make([]netip.Prefix, len(c.Address))}
+	filter = control.FlowFilter{Classes: make([]string, len(c.Class)), Apps: c.App, Ports: c.Port, CallsOnly: c.Calls, Prefixes: make([]netip.Prefix, len(c.Address))}
 	if c.Direction != "both" {
-		filter.Direction = c.Direction
+		filter.Direction = string(c.Direction)
 	}
 	for i, text := range c.Address {
 		if filter.Prefixes[i], err = config.ParsePrefixFlag("address", text); err != nil {
 			return filter, err
 		}
 	}
-	return filter, checkClasses(socket, c.Class)
+	for i, text := range c.Class {
+		if filter.Classes[i], err = config.ParseNameFlag("class", text); err != nil {
+			return filter, err
+		}
+	}
+	return filter, checkClasses(socket, filter.Classes)
 }
 
 // checkClasses keeps a misspelt class from passing for an empty one.

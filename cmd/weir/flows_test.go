@@ -48,6 +48,7 @@ func TestFlowsAreFilteredAndSorted(t *testing.T) {
 		"": "321", "--sort bytes": "132", "--sort packets": "231", "--sort loss": "231", "--sort drops": "321", "--sort delay -n 1": "2",
 		"--limit 9": "321", "--calls": "32", "--class Default": "1", "--direction download": "2", "--address 10.0.0.0/8": "1",
 		"--address 2001:db8::9": "2", "--port 77 --port 2": "21", "--port 9 --direction upload": "3", "--port 8": "",
+		"--direction Upload --sort BYTES": "13", "--class \u200evoice": "32",
 	} {
 		stdout, stderr, _ := weir("flows --socket weir.sock --json " + flags)
 		var list struct{ Flows []control.Flow }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/weir-shaper/weir/internal/config"
 	"github.com/weir-shaper/weir/internal/control"
+	"github.com/weir-shaper/weir/internal/plain"
 )
 
 const (
@@ -87,14 +88,14 @@ func execute(args []string, stdout, stderr io.Writer) (exitStatus int) {
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		fmt.Fprintf(stderr, "weir: %v (see weir --help)\n", err)
+		fmt.Fprintf(stderr, "weir: %s (see weir --help)\n", plain.Text(err.Error()))
 		return exitBadInput
 	}
 	if err = line.run(command); err == nil {
 		return exitDone
 	}
 	// Joined errors come on several lines.
-	fmt.Fprintf(stderr, "weir: %s\n", strings.ReplaceAll(err.Error(), "\n", "; "))
+	fmt.Fprintf(stderr, "weir: %s\n", plain.Text(strings.ReplaceAll(err.Error(), "\n", "; ")))
 	if _, ok := errors.AsType[*config.Error](err); ok {
 		return exitBadInput
 	}

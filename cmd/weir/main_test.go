@@ -152,3 +152,12 @@ func TestStatusFailsUnlessShaping(t *testing.T) {
 		}
 	}
 }
+
+func TestErrorsShowNamesAsText(t *testing.T) {
+	const name = "a\x1b[2J\u202e%s"
+	for _, arguments := range []string{"check --config ", "check ", "status --socket ", "replay --upload 1M ", "replay --upload 1M x --plot "} {
+		if _, stderr, _ := weir(arguments + name); !strings.Contains(stderr, `a\x1b[2J\u202e%s`) {
+			t.Errorf("%s: got %q", arguments, stderr)
+		}
+	}
+}

@@ -87,6 +87,8 @@ func meansNoListener(err error) bool {
 // unreachable explains why the daemon at path gave no answer.
 func unreachable(path string, err error) error {
 	switch {
+	case errors.Is(err, errBusy):
+		return err
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("only root may use %s; run this with sudo", path)
 	case meansNoListener(err):

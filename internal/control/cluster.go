@@ -1,11 +1,10 @@
 package control
 
 import (
-	"fmt"
-	"io"
 	"math"
 
 	"github.com/weir-shaper/weir/internal/config"
+	"github.com/weir-shaper/weir/internal/plain"
 	"github.com/weir-shaper/weir/shaper"
 )
 
@@ -44,7 +43,7 @@ type Share struct {
 	OnFallback bool `json:"on_fallback"`
 }
 
-func (c *Cluster) write(w io.Writer) {
+func (c *Cluster) addTo(page *plain.Page) {
 	if c == nil {
 		return
 	}
@@ -52,11 +51,12 @@ func (c *Cluster) write(w io.Writer) {
 	if !c.Connected {
 		state = "not connected"
 	}
-	fmt.Fprintf(w, "\ncluster %s: %s to %s\n", c.Name, state, c.Server)
-	fmt.Fprintln(w, "CLASS\tDIRECTION\tLIMIT\tGATEWAYS\tDEMAND\tSHARE\tFALLBACK")
+	page.Row()
+	page.Linef("cluster %s: %s to %s", c.Name, state, c.Server)
+	page.Row("CLASS", "DIRECTION", "LIMIT", "GATEWAYS", "DEMAND", "SHARE", "FALLBACK")
 	kilobits := func(bps float64) string { return config.FormatRate(shaper.BitsPerSecond(math.Round(bps/1e3) * 1e3)) }
 	for _, s := range c.Shares {
-		fmt.Fprintf(w, "%s\t%s\t%s\t%d\t%s\t%s\t%s\n", s.Class, s.Direction,
-			kilobits(s.LimitBPS), s.Gateways, kilobits(s.DemandBPS), kilobits(s.ShareBPS), kilobits(s.FallbackBPS))
+		page.Row(s.Class, s.Direction,
+			kilobits(s.LimitBPS), decimal(int64(s.Gateways)), kilobits(s.DemandBPS), kilobits(s.ShareBPS), kilobits(s.FallbackBPS))
 	}
 }

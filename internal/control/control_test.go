@@ -228,3 +228,23 @@ func TestClientsBeyondTheLimitWaitForAPlace(t *testing.T) {
 		t.Errorf("more than %d clients were served at once", maxClients)
 	}
 }
+
+func TestStalledListingsHoldUpNoOtherRequest(t *testing.T) {
+	path, begun, release := socketPath(t), make(chan struct{}, maxClients), make(chan struct{})
+	server := must(Listen(path, Answers{
+		Status: func() Status { return shaping },
+		Flows:  func(func(FlowBatch) bool) { begun <- struct{}{}; <-release },
+	}))
+	defer server.Close()
+	defer close(release)
+	for i := range maxClients {
+		conn := must(dial(path))
+		defer conn.Close()
+		if must(io.WriteString(conn, `{"command":"flows"}`)); i < maxListings {
+			<-begun
+		}
+	}
+	wantAnswer(t, path)
+	_, err := FetchFlows(path, FlowFilter{})
+	wantError(t, err, "already listing flows")
+}

@@ -10,6 +10,7 @@ import (
 	"github.com/weir-shaper/weir/classify"
 	"github.com/weir-shaper/weir/classify/call"
 	"github.com/weir-shaper/weir/internal/config"
+	"github.com/weir-shaper/weir/internal/plain"
 	"github.com/weir-shaper/weir/packet"
 )
 
@@ -66,20 +67,10 @@ func (d *FlowDescriber) Describe(report *classify.FlowReport) Flow {
 		flow.Local, flow.LocalPort = report.Local.Addr(), report.LocalPort
 	}
 	if o := report.Owner; o != nil {
-		flow.Program = &Program{App: printable(o.Name), PID: o.PID, UID: o.UID, Cgroup: printable(o.Cgroup)}
+		flow.Program = &Program{App: plain.Text(o.Name), PID: o.PID, UID: o.UID, Cgroup: plain.Text(o.Cgroup)}
 	}
 	flow.Reason = d.reason(report, flow.Call)
 	return flow
-}
-
-// printable disarms a name that any user can choose, and that root's terminal shows.
-func printable(name string) string {
-	return strings.Map(func(r rune) rune {
-		if !strconv.IsPrint(r) {
-			return '?'
-		}
-		return r
-	}, name)
 }
 
 // reason names the rule that chose the class, and the call if there is one. A

@@ -1,13 +1,13 @@
 package control
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
 	"io"
 	"net/netip"
-	"text/tabwriter"
+	"slices"
 	"time"
+
+	"github.com/weir-shaper/weir/internal/plain"
 )
 
 // The values of [Flow.Direction].
@@ -96,39 +96,37 @@ func (flows Flows) WriteJSON(w io.Writer) error {
 	if flows == nil {
 		list.Flows = Flows{}
 	}
-	return writeJSON(w, list)
+	return plain.WriteJSON(w, list)
 }
 
 // WriteTable writes the flows for a person to read. The columns about calls
 // and programs appear only if there is one.
 func (flows Flows) WriteTable(w io.Writer) error {
-	var callHeads, noCall, programHead string
-	for i := range flows {
-		if flows[i].Program != nil {
-			programHead = "PROGRAM\t"
-		}
-		if flows[i].Call != nil {
-			callHeads, noCall = "LOSS\tJITTER\tDELAY\tMAX\tDROPS\t", "-\t-\t-\t-\t-\t"
-		}
+	anyProgram := slices.ContainsFunc(flows, func(f Flow) bool { return f.Program != nil })
+	anyCall := slices.ContainsFunc(flows, func(f Flow) bool { return f.Call != nil })
+	heads := []string{"DIRECTION", "PROTO", "SOURCE", "DESTINATION", "PACKETS", "BYTES", "IDLE", "CLASS"}
+	if anyProgram {
+		heads = append(heads, "PROGRAM")
 	}
-	out := bufio.NewWriter(w) // the table writes each cell alone
-	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "DIRECTION\tPROTO\tSOURCE\tDESTINATION\tPACKETS\tBYTES\tIDLE\tCLASS\t%s%sREASON\n", programHead, callHeads)
+	if anyCall {
+		heads = append(heads, "LOSS", "JITTER", "DELAY", "MAX", "DROPS")
+	}
+	var page plain.Page
+	page.Row(append(heads, "REASON")...)
 	for i := range flows {
-		f, callCells := &flows[i], noCall
-		if f.Call != nil {
-			callCells = f.Call.cells()
-		}
-		var programCell string
-		if programHead != "" {
-			programCell = f.ProgramName() + "\t"
-		}
+		f := &flows[i]
 		source, destination := f.ends()
 		idle := (time.Duration(f.IdleUS) * time.Microsecond).Truncate(time.Second)
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\t%d\t%d\t%v\t%s\t%s%s%s\n",
-			f.Direction, f.Proto, source, destination, f.Packets, f.Bytes, idle, f.Class, programCell, callCells, f.Reason)
+		row := append(make([]string, 0, len(heads)+1), f.Direction, f.Proto, source, destination, decimal(f.Packets), decimal(f.Bytes), idle.String(), f.Class)
+		if anyProgram {
+			row = append(row, f.ProgramName())
+		}
+		if anyCall {
+			row = append(row, f.Call.cells()...)
+		}
+		page.Row(append(row, f.Reason)...)
 	}
-	return errors.Join(table.Flush(), out.Flush())
+	return page.Write(w)
 }
 
 // ends spells both ends, the near one as the host behind a NAT knows it.
@@ -151,10 +149,13 @@ func spellEnd(address netip.Addr, port uint16) string {
 	return netip.AddrPortFrom(address, port).String()
 }
 
-func (c *Call) cells() string {
-	arriving := "-\t-"
-	if a := c.Arriving; a != nil {
-		arriving = fmt.Sprintf("%.1f%%\t%s", a.LossPercent, microseconds(a.JitterUS))
+func (c *Call) cells() []string {
+	if c == nil {
+		return []string{"-", "-", "-", "-", "-"}
 	}
-	return fmt.Sprintf("%s\t%s\t%s\t%d\t", arriving, microseconds(c.Added.MeanDelayUS), microseconds(c.Added.MaxDelayUS), c.Added.DroppedPackets)
+	loss, jitter := "-", "-"
+	if a := c.Arriving; a != nil {
+		loss, jitter = fmt.Sprintf("%.1f%%", a.LossPercent), microseconds(a.JitterUS)
+	}
+	return []string{loss, jitter, microseconds(c.Added.MeanDelayUS), microseconds(c.Added.MaxDelayUS), decimal(c.Added.DroppedPackets)}
 }

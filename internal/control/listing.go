@@ -3,6 +3,7 @@ package control
 import (
 	"encoding/binary"
 	"encoding/gob"
+	"fmt"
 	"io"
 	"iter"
 	"slices"
@@ -32,6 +33,7 @@ type page struct {
 	Calls     []callDetail      // of the flows that have call packets
 	Owners    []*classify.Owner // which Counts refer to, from 1
 	Last      bool
+	Busy      bool // the listing is refused
 }
 
 type callDetail struct {
@@ -111,6 +113,10 @@ func writeFlows(w io.Writer, batches iter.Seq[FlowBatch], words *describerCache)
 	return out.Encode(page{Last: true})
 }
 
+var errBusy = fmt.Errorf(`the daemon is already listing flows for %d clients; try again, or end some "weir flows" or "weir top"`, maxListings)
+
+func refuseFlows(w io.Writer) error { return gob.NewEncoder(w).Encode(page{Busy: true}) }
+
 func readFlows(r io.Reader, filter *FlowFilter) (Flows, error) {
 	in := gob.NewDecoder(r)
 	var (
@@ -124,6 +130,9 @@ func readFlows(r io.Reader, filter *FlowFilter) (Flows, error) {
 		room = page{Ends: room.Ends[:0], Counts: room.Counts[:0]}
 		if err := in.Decode(&room); err != nil {
 			return nil, err
+		}
+		if room.Busy {
+			return nil, errBusy
 		}
 		if room.Describer != nil {
 			describer = room.Describer

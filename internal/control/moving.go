@@ -1,9 +1,9 @@
 package control
 
 import (
-	"fmt"
-	"io"
 	"net/netip"
+
+	"github.com/weir-shaper/weir/internal/plain"
 )
 
 // NoReflector is the kind of the warning that a moving link cannot be measured.
@@ -25,9 +25,10 @@ type Reflector struct {
 	Error string `json:"error,omitempty"`
 }
 
-func (r Reflectors) write(table io.Writer) {
+func (r Reflectors) addTo(page *plain.Page) {
 	if len(r) > 0 {
-		fmt.Fprintln(table, "\nREFLECTOR\tDELAY\tWHEN IDLE\tANSWERS")
+		page.Row()
+		page.Row("REFLECTOR", "DELAY", "WHEN IDLE", "ANSWERS")
 	}
 	for _, host := range r {
 		delay, idle, answers := microseconds(host.DelayUS), microseconds(host.IdleDelayUS), "yes"
@@ -39,6 +40,6 @@ func (r Reflectors) write(table io.Writer) {
 		case host.Timestamps:
 			answers = "yes, with timestamps"
 		}
-		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", host.Address, delay, idle, answers)
+		page.Row(host.Address.String(), delay, idle, answers)
 	}
 }

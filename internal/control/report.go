@@ -1,13 +1,13 @@
 package control
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
-	"text/tabwriter"
+	"strconv"
 	"time"
 
 	"github.com/weir-shaper/weir/internal/config"
+	"github.com/weir-shaper/weir/internal/plain"
 	"github.com/weir-shaper/weir/shaper"
 )
 
@@ -27,55 +27,51 @@ func (s Status) stateWithReason() string {
 }
 
 // WriteJSON writes the status for a program to read.
-func (s Status) WriteJSON(w io.Writer) error { return writeJSON(w, s) }
-
-func writeJSON(w io.Writer, value any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(value)
-}
+func (s Status) WriteJSON(w io.Writer) error { return plain.WriteJSON(w, s) }
 
 // WriteTable writes the status for a person to read.
 func (s Status) WriteTable(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	fmt.Fprintf(table, "state: %s\n", s.stateWithReason())
-	s.Reloads.writeLines(table)
-	s.Upload.writeRows(table, "upload")
-	s.Download.writeRows(table, "download")
-	s.Reflectors.write(table)
-	s.Cluster.write(table)
+	var page plain.Page
+	page.Linef("state: %s", s.stateWithReason())
+	s.Reloads.addTo(&page)
+	s.Upload.addTo(&page, Upload)
+	s.Download.addTo(&page, Download)
+	s.Reflectors.addTo(&page)
+	s.Cluster.addTo(&page)
 	if len(s.Warnings) > 0 {
-		fmt.Fprintln(table)
+		page.Row()
 	}
 	for _, warning := range s.Warnings {
-		fmt.Fprintf(table, "warning: %s\n", warning.Message)
+		page.Linef("warning: %s", warning.Message)
 	}
-	return table.Flush()
+	return page.Write(w)
 }
 
-func (r Reloads) writeLines(table *tabwriter.Writer) {
+func (r Reloads) addTo(page *plain.Page) {
 	if r.RevertInUS > 0 {
 		left := time.Duration(r.RevertInUS) * time.Microsecond
-		fmt.Fprintf(table, "reload: will be undone in %v, unless you run `weir confirm`\n", max(time.Second, left.Round(time.Second)))
+		page.Linef("reload: will be undone in %v, unless you run `weir confirm`", max(time.Second, left.Round(time.Second)))
 	}
 	if r.LastError != "" {
-		fmt.Fprintf(table, "reload: the latest was refused, and changed nothing: %s\n", r.LastError)
+		page.Linef("reload: the latest was refused, and changed nothing: %s", r.LastError)
 	}
 }
 
-func (l Link) writeRows(table *tabwriter.Writer, direction string) {
+func (l Link) addTo(page *plain.Page, direction string) {
 	if !l.Shaped() {
 		return
 	}
-	fmt.Fprintf(table, "\n%s: %s, flows %d, device drops %d, write errors %d, unparsed packets %d\n", direction,
+	page.Row()
+	page.Linef("%s: %s, flows %d, device drops %d, write errors %d, unparsed packets %d", direction,
 		config.FormatRate(shaper.BitsPerSecond(float64(l.RateBPS))), l.Flows, l.DeviceDrops, l.WriteErrors, l.UnparsedPackets)
-	fmt.Fprintln(table, "CLASS\tRECEIVED\tSENT\tDROPPED\tQUEUED\tSENT BYTES\tDELAY P50\tP99\tMAX\tFORFEITED")
+	page.Row("CLASS", "RECEIVED", "SENT", "DROPPED", "QUEUED", "SENT BYTES", "DELAY P50", "P99", "MAX", "FORFEITED")
 	for _, c := range l.Classes {
-		fmt.Fprintf(table, "%s\t%d\t%d\t%d\t%d\t%d\t%s\t%s\t%s\t%s\n", c.Name,
-			c.ReceivedPackets, c.SentPackets, c.DroppedPackets, c.QueuedPackets, c.SentBytes,
+		page.Row(c.Name, decimal(c.ReceivedPackets), decimal(c.SentPackets), decimal(c.DroppedPackets), decimal(c.QueuedPackets), decimal(c.SentBytes),
 			microseconds(c.DelayUS.P50), microseconds(c.DelayUS.P99), microseconds(c.DelayUS.Max), microseconds(c.ForfeitedUS))
 	}
 }
+
+func decimal(count int64) string { return strconv.FormatInt(count, 10) }
 
 func microseconds(count int64) string {
 	return config.FormatTime(time.Duration(count) * time.Microsecond)

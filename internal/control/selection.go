@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sort"
 	"strings"
+
+	"github.com/weir-shaper/weir/internal/plain"
 )
 
 // FlowFilter selects flows. Every field that is set must fit, and a list fits
@@ -24,7 +26,7 @@ type FlowFilter struct {
 func (s *FlowFilter) Fits(f *Flow) bool {
 	return (s.Direction == "" || s.Direction == f.Direction) && (!s.CallsOnly || f.CallPackets > 0) &&
 		anyFits(s.Classes, func(name string) bool { return strings.EqualFold(name, f.Class) }) &&
-		anyFits(s.Apps, func(name string) bool { return f.Program != nil && name == f.App }) &&
+		anyFits(s.Apps, func(name string) bool { return f.Program != nil && plain.Text(name) == f.App }) &&
 		anyFits(s.Prefixes, func(p netip.Prefix) bool { return p.Contains(f.Src) || p.Contains(f.Dst) || p.Contains(f.Local) }) &&
 		anyFits(s.Ports, func(port uint16) bool {
 			return port == f.SrcPort || port == f.DstPort || f.Local.IsValid() && port == f.LocalPort

@@ -8,6 +8,7 @@ import (
 	"iter"
 	"net"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -18,7 +19,10 @@ const (
 	acceptPause = 100 * time.Millisecond
 	// maxClients bounds the memory that stalled clients hold. Further ones wait
 	// in the kernel until one of those has timed out.
-	maxClients = 64
+	maxClients = 128
+	// maxListings keeps places for requests with short answers, which a client
+	// that does not read cannot hold up. Further listings are refused.
+	maxListings = 64
 )
 
 // Answers is what a daemon tells its clients. Several goroutines may ask at once.
@@ -37,6 +41,7 @@ type Server struct {
 	cancel   context.CancelFunc
 	serving  sync.WaitGroup
 	words    describerCache
+	listings atomic.Int32 // under way
 }
 
 // Listen serves at path until Close. It replaces the socket of a killed
@@ -99,6 +104,10 @@ func (s *Server) answer(conn io.ReadWriter) error {
 	case statusCommand:
 		return out.Encode(response[Status]{Result: s.answers.Status()})
 	case flowsCommand:
+		defer s.listings.Add(-1)
+		if s.listings.Add(1) > maxListings {
+			return refuseFlows(conn)
+		}
 		return writeFlows(conn, s.answers.Flows, &s.words)
 	case reloadCommand:
 		return out.Encode(outcome(s.answers.Reload(question.RevertAfter)))

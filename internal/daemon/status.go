@@ -4,7 +4,6 @@ import (
 	"context"
 	"runtime"
 	"runtime/metrics"
-	"slices"
 	"time"
 
 	"github.com/weir-shaper/weir/internal/control"
@@ -16,7 +15,7 @@ import (
 const reviewInterval = 2 * time.Second
 
 func (d *daemon) status() control.Status {
-	status := control.Status{Warnings: slices.Clone(d.doctor.Warnings())}
+	var status control.Status
 	status.State, _ = d.state.Load().(control.State)
 	if err := d.way.Trouble(); err != nil && status.State == control.Shaping {
 		status.State, status.Reason = control.Waiting, err.Error()
@@ -31,6 +30,7 @@ func (d *daemon) status() control.Status {
 			status.Upload = lane.status()
 		}
 	}
+	status.Warnings = d.doctor.Warnings(&status)
 	for _, c := range d.companions {
 		c.report(&status)
 	}

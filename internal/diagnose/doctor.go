@@ -18,7 +18,7 @@ type Doctor struct {
 	episodes []*episode // oldest first
 
 	mu       sync.Mutex
-	warnings []control.Warning
+	warnings []symptom
 }
 
 // episode follows one symptom from when it is first seen until it has passed.
@@ -39,16 +39,16 @@ func (d *Doctor) Review(status control.Status) {
 	d.record(examine(d.previous, status), now)
 	d.previous = status
 
-	var warnings []control.Warning
+	var warnings []symptom
 	d.episodes = slices.DeleteFunc(d.episodes, func(e *episode) bool {
-		if e.passed(now) {
+		if e.passed(now) || !e.isIn(&status) {
 			if e.logged {
 				d.log.Info("warning ended", append(e.attributes(), "lasted", (now-e.raised).Round(time.Second))...)
 			}
 			return true
 		}
 		if e.inForce() {
-			warnings = append(warnings, control.Warning{Kind: e.kind.name, Direction: e.direction, Class: e.class, Message: e.message})
+			warnings = append(warnings, e.symptom)
 			d.announce(e, now)
 		}
 		return false
@@ -58,11 +58,17 @@ func (d *Doctor) Review(status control.Status) {
 	d.warnings = warnings
 }
 
-// Warnings returns the warnings in force, oldest first. Any goroutine may call it.
-func (d *Doctor) Warnings() []control.Warning {
+// Warnings returns the warnings in force, oldest first, without those about
+// what a reload has taken out of the status. Any goroutine may call it.
+func (d *Doctor) Warnings(status *control.Status) (warnings []control.Warning) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	return slices.Clone(d.warnings)
+	for _, s := range d.warnings {
+		if s.isIn(status) {
+			warnings = append(warnings, control.Warning{Kind: s.kind.name, Direction: s.direction, Class: s.class, Message: s.message})
+		}
+	}
+	return warnings
 }
 
 func (d *Doctor) record(symptoms []symptom, now time.Duration) {

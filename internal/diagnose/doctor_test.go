@@ -42,7 +42,7 @@ func (p *patient) overflow() { p.Download.Classes[0].Drops.Overflow += 7 }
 // want checks that there is one warning for each text, which it contains.
 func (p *patient) want(texts ...string) {
 	p.Helper()
-	got := p.doctor.Warnings()
+	got := p.doctor.Warnings(&p.Status)
 	if !slices.EqualFunc(got, texts, func(w control.Warning, text string) bool { return strings.Contains(fmt.Sprint(w), text) }) {
 		p.Errorf("at %d s: warnings %q, want %q", p.Process.UptimeUS/1e6, got, texts)
 	}
@@ -68,6 +68,16 @@ func TestOverflowIsLoggedOnceAndOutlastsPauses(t *testing.T) {
 	p.wantLogged(1, 0)
 	p.live(32, p.rest)
 	p.want()
+	p.wantLogged(1, 1)
+}
+
+func TestAWarningGoesWithItsClass(t *testing.T) {
+	p := admit(t)
+	p.live(6, p.overflow)
+	p.want("keeps overflowing")
+	p.Download.Classes = []control.Class{{Name: "radio"}}
+	p.want()
+	p.live(2, p.rest)
 	p.wantLogged(1, 1)
 }
 

@@ -39,6 +39,16 @@ func (s subject) attributes() []any {
 	return attributes
 }
 
+// isIn reports whether a status has the class and the rule, if the subject names any.
+func (s subject) isIn(status *control.Status) bool {
+	has := func(direction string, link *control.Link) bool {
+		at := slices.IndexFunc(link.Classes, func(c control.Class) bool { return c.Name == s.class })
+		return at >= 0 && (s.direction == "" || s.direction == direction) &&
+			(s.rule == "" || slices.ContainsFunc(link.Classes[at].Rules, func(r control.Rule) bool { return r.Text == s.rule }))
+	}
+	return s.class == "" || has(control.Upload, &status.Upload) || has(control.Download, &status.Download)
+}
+
 // interval is one direction at two successive reviews.
 type interval struct {
 	direction   string

@@ -2,22 +2,18 @@ package metrics
 
 import (
 	"runtime"
-	"runtime/debug"
 	"sync"
 
 	"github.com/weir-shaper/weir/internal/control"
 	"github.com/weir-shaper/weir/internal/diagnose"
+	"github.com/weir-shaper/weir/internal/version"
 )
 
 // bitsPerByte turns rates into bytes, the base unit of Prometheus.
 const bitsPerByte = 8
 
 var buildLabels = sync.OnceValue(func() labels {
-	version := "(unknown)"
-	if build, ok := debug.ReadBuildInfo(); ok {
-		version = build.Main.Version
-	}
-	return labels{}.with("version", version).with("goversion", runtime.Version())
+	return labels{}.with("version", version.String()).with("goversion", runtime.Version())
 })
 
 func (p *page) addDaemon(status control.Status) {

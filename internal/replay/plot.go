@@ -32,10 +32,11 @@ var (
 
 // history is one class of one direction, and a row of the plot.
 type history struct {
-	name      string
-	received  shaper.Bytes
-	interval  time.Duration
-	intervals []activity
+	direction, class string
+	place            int // among the direction's classes, from 1
+	received         shaper.Bytes
+	interval         time.Duration
+	intervals        []activity
 }
 
 // histories ends the lane's timeline, and returns the classes that saw traffic.
@@ -49,8 +50,7 @@ func (l *lane) histories(end time.Duration) (all []history) {
 	for class, stats := range t.settled {
 		intervals := t.classes[class][:t.current+1]
 		if slices.ContainsFunc(intervals, func(a activity) bool { return a != activity{} }) {
-			name := directionName(l.download) + " " + l.link.Schedule.Classes[class].Name
-			all = append(all, history{name, stats.Received.Bytes, t.interval, intervals})
+			all = append(all, history{directionName(l.download), l.link.Schedule.Classes[class].Name, class + 1, stats.Received.Bytes, t.interval, intervals})
 		}
 	}
 	return all
@@ -63,11 +63,11 @@ func (r *Result) WritePlot(w io.Writer, format string) error {
 	if len(rows) > maxRows {
 		rows = slices.SortedStableFunc(slices.Values(rows), func(a, b history) int { return cmp.Compare(b.received, a.received) })[:maxRows]
 	} else if len(rows) == 0 {
-		rows = []history{{name: "nothing was shaped", interval: time.Second, intervals: make([]activity, 1)}}
+		rows = []history{{interval: time.Second, intervals: make([]activity, 1)}}
 	}
 	var panels [][]*plot.Plot
 	for _, row := range rows {
-		panels = append(panels, row.panels())
+		panels = append(panels, row.panels(row.title(format)))
 	}
 	canvas, err := draw.NewFormattedCanvas(plotWidth, rowHeight*vg.Length(len(rows))+2*panelGap, format)
 	if err != nil {
@@ -89,7 +89,7 @@ func (r *Result) WritePlot(w io.Writer, format string) error {
 	return err
 }
 
-func (h history) panels() []*plot.Plot {
+func (h history) panels(title string) []*plot.Plot {
 	bitRate := func(bytes shaper.Bytes) float64 { return 8 * float64(bytes) / h.interval.Seconds() }
 	// A flow that changes class takes its count along, which can leave less than none.
 	in := h.steps(func(a activity) float64 { return bitRate(max(a.in, 0)) })
@@ -101,7 +101,7 @@ func (h history) panels() []*plot.Plot {
 	level.FillColor, level.Color = levelColour, levelColour
 	drops.FillColor, drops.Color = dropColour, dropColour
 
-	rates := h.panel("rate", "bit/s", in, out)
+	rates := h.panel(title+": rate", "bit/s", in, out)
 	rates.Y.Max *= 1.2 // room for the legend
 	rates.Legend.Top = true
 	rates.Legend.TextStyle.Font.Size = 10
@@ -111,7 +111,7 @@ func (h history) panels() []*plot.Plot {
 	if interval > time.Minute {
 		interval = interval.Round(time.Second)
 	}
-	return []*plot.Plot{rates, h.panel("bucket level", "B", level), h.panel(fmt.Sprintf("drops in each %v", interval), "packets", drops)}
+	return []*plot.Plot{rates, h.panel(title+": bucket level", "B", level), h.panel(fmt.Sprintf("%s: drops in each %v", title, interval), "packets", drops)}
 }
 
 // timeUnit returns a unit that keeps the numbers on the time axis short.
@@ -156,7 +156,7 @@ func (h history) panel(title, unit string, lines ...*plotter.Line) *plot.Plot {
 			}
 		}
 	}
-	p.Title.Text, p.Y.Label.Text = h.name+": "+title, prefixes[0]+unit
+	p.Title.Text, p.Y.Label.Text = title, prefixes[0]+unit
 	_, p.X.Label.Text = h.timeUnit()
 	return p
 }

@@ -3,7 +3,6 @@ package replay
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"slices"
@@ -14,6 +13,7 @@ import (
 	"github.com/weir-shaper/weir/internal/capture"
 	"github.com/weir-shaper/weir/internal/control"
 	"github.com/weir-shaper/weir/internal/engine"
+	"github.com/weir-shaper/weir/internal/plain"
 	"github.com/weir-shaper/weir/shaper"
 )
 
@@ -104,11 +104,7 @@ func (p *player) listFlows(l *lane) {
 }
 
 // WriteJSON writes the result for a program to read.
-func (r *Result) WriteJSON(w io.Writer) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(r)
-}
+func (r *Result) WriteJSON(w io.Writer) error { return plain.WriteJSON(w, r) }
 
 // WriteTable writes the result for a person to read.
 func (r *Result) WriteTable(w io.Writer) error {

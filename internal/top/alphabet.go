@@ -3,24 +3,25 @@ package top
 import (
 	"cmp"
 	"math"
-	"strconv"
 	"strings"
-	"unicode"
 
 	"github.com/charmbracelet/x/ansi"
+
+	"github.com/weir-shaper/weir/internal/plain"
 )
 
 // alphabet is the characters that a terminal can be trusted to draw.
 type alphabet struct {
-	highest     rune
+	// plain escapes whatever the terminal would obey or could not draw.
+	plain       func(string) string
 	heights     []rune // of a graph, from nothing to full
 	full, empty string // of a gauge
 	ellipsis    string
 }
 
 var (
-	unicodeAlphabet = &alphabet{unicode.MaxRune, []rune(" ▁▂▃▄▅▆▇█"), "█", "·", "…"}
-	asciiAlphabet   = &alphabet{unicode.MaxASCII, []rune(" _.-=*#"), "#", ".", "~"}
+	unicodeAlphabet = &alphabet{plain.Text, []rune(" ▁▂▃▄▅▆▇█"), "█", "·", "…"}
+	asciiAlphabet   = &alphabet{plain.ASCII, []rune(" _.-=*#"), "#", ".", "~"}
 )
 
 // DrawsBlocks reports whether the environment promises block characters: the
@@ -28,19 +29,6 @@ var (
 func DrawsBlocks(getenv func(string) string) bool {
 	locale := strings.ToLower(cmp.Or(getenv("LC_ALL"), getenv("LC_CTYPE"), getenv("LANG")))
 	return strings.Contains(strings.ReplaceAll(locale, "-", ""), "utf8") && getenv("TERM") != "linux"
-}
-
-// plain escapes whatever the terminal would obey or could not draw.
-func (a *alphabet) plain(text string) string {
-	var out strings.Builder
-	for _, r := range text {
-		if r <= a.highest && unicode.IsGraphic(r) {
-			out.WriteRune(r)
-		} else {
-			out.WriteString(strings.Trim(strconv.QuoteRuneToASCII(r), "'"))
-		}
-	}
-	return out.String()
 }
 
 // shorten cuts out the middle, as addresses and numbered names differ at their ends.

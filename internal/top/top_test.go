@@ -213,7 +213,7 @@ func wantPlainFit(t *testing.T, s *screen) {
 	drawn := s.draw()
 	lines := strings.Split(ansi.Strip(drawn), "\n")
 	unfit := func(line string) bool {
-		return ansi.StringWidth(line) > s.width || strings.ContainsFunc(line, func(r rune) bool { return r > s.highest || !unicode.IsGraphic(r) })
+		return ansi.StringWidth(line) > s.width || strings.ContainsFunc(line, func(r rune) bool { return s.alphabet == asciiAlphabet && r > unicode.MaxASCII || !unicode.IsGraphic(r) })
 	}
 	if len(lines) != s.height || slices.ContainsFunc(lines, unfit) || strings.Contains(drawn, "\x1b]") {
 		t.Fatalf("at %dx%d: %q", s.width, s.height, drawn)
