@@ -44,7 +44,8 @@ func showBursts(ctx context.Context, l *lab.Lab) error {
 	results := newComparison()
 	results.AppendRow(table.Row{"bursty", "rate, busiest " + step.String(), peakRate(without), peakRate(with)})
 	results.add("bursty", without, with)
-	results.SetCaption("A burst waits in its bucket to leave at a constant rate.")
+	results.SetCaption("A burst waits in its bucket to leave at a constant rate.\n" +
+		"The jitter is that wait: each packet waits one gap longer than the last.")
 	fmt.Printf("%s\n\n%s\n\n%s\n\n", plotRates("without weir", without), plotRates("with weir", with), results.Render())
 	return nil
 }
