@@ -12,9 +12,11 @@ import (
 const (
 	// MaxWatched is how many UDP flows are watched for calls at one time. Past
 	// it, those that are no call give way first.
-	MaxWatched = 1 << 14
+	MaxWatched = 1 << 13
 	// watchTime is how long an idle flow that is no call is watched.
 	watchTime = 10 * time.Second
+	// Each packet of a call puts off its being forgotten by a step, up to the most.
+	tenureStep, mostTenure = 20 * time.Millisecond, 5 * time.Second
 )
 
 type callEntry = table.Entry[packet.Flow, callState]
@@ -42,6 +44,15 @@ func (f *flow) callState(key *packet.Flow) *callState {
 	return &f.call.Value
 }
 
+// tenure makes a full table give up new flows before a call, even one that pauses.
+func (f *flow) tenure() time.Duration {
+	return time.Duration(min(f.packets, int64(mostTenure/tenureStep))) * tenureStep
+}
+
+// hasRoomToWatch keeps flows of one packet from pushing out a call that is
+// about to be recognised.
+func (c *Classifier) hasRoomToWatch(f *flow) bool { return f.packets > 0 || !c.calls.Full() }
+
 // observe shows each datagram of a UDP packet to its flow's detector, and
 // returns the verdict on the last.
 func (c *Classifier) observe(now time.Duration, key *packet.Flow, f *flow, p *packet.Packet, h *packet.Headers) (verdict call.Verdict) {
@@ -59,7 +70,7 @@ func (c *Classifier) observe(now time.Duration, key *packet.Flow, f *flow, p *pa
 	verdict = detector.Observe(now, payload[start:max(start, captured)], len(payload)-start)
 	f.restsUntil = now + detector.Rest(now)
 	if f.callPackets > 0 || verdict.Stream != 0 {
-		f.call.Expires = c.expiry(now, FlowTimeout)
+		f.call.Expires = c.expiry(now, FlowTimeout+f.tenure())
 	} else {
 		f.call.Expires = c.expiry(now, watchTime)
 	}

@@ -16,9 +16,11 @@ import (
 const (
 	// MaxFlows is the size of the flow table. Past it the flows that have been
 	// idle longest are forgotten, and looked up afresh when they return.
-	MaxFlows = 1 << 17
+	MaxFlows = 1 << 16
 	// FlowTimeout is how long an idle flow is remembered.
 	FlowTimeout = time.Minute
+	// openingPackets is how many packets of a flow do not yet show that it lasts.
+	openingPackets = 2
 	// leastCallMark is CS4. The marks of video and voice are from there up (RFC 4594).
 	leastCallMark = 32
 	// sweepEntries is how many flows one call of Age looks at.
@@ -122,14 +124,18 @@ func (c *Classifier) Classify(now time.Duration, p *packet.Packet, v *Verdict) b
 	var state *callState
 	if h.Fragment == packet.LaterFragment {
 		media, state = whole.media, f.callState(&entry.Key)
-	} else if h.Protocol == packet.UDP && (now >= f.restsUntil || call.MayWake(p.IP()[min(h.Transport+packet.UDPHeaderLength, len(p.IP())):])) {
+	} else if h.Protocol == packet.UDP && (now >= f.restsUntil || call.MayWake(p.IP()[min(h.Transport+packet.UDPHeaderLength, len(p.IP())):])) && c.hasRoomToWatch(f) {
 		if media, state = c.observe(now, &entry.Key, f, p, &h), &f.call.Value; whole != nil {
 			whole.media = media
 		}
 	}
 	t.call, p.Tag = media.Kind, packet.Tag{Flow: entry.Number(), Stream: media.Stream, Frame: media.Frame}
 	p.Signalling, p.Mark = media.Kind == call.Signalling, h.DSCP
-	p.Urgent = media.Stream != 0 || h.Protocol == packet.UDP && max(t.dscp, t.uploadDSCP) >= leastCallMark
+	p.Opening = f.packets < openingPackets
+	p.Urgent = media.Stream != 0 || h.Protocol == packet.UDP && max(t.dscp, t.uploadDSCP) >= leastCallMark && !p.Opening
+	if p.Urgent {
+		entry.Expires = c.expiry(now, FlowTimeout+f.tenure())
+	}
 	c.sort(&entry.Key, f, t, p, v, state)
 	return true
 }

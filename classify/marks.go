@@ -25,10 +25,16 @@ const (
 type UploadMarks struct {
 	seed maphash.Seed
 	sets [markSets][markSlots]atomic.Uint64
+	// all takes the place of sets, if it is not nil. Its slots have no tag.
+	all map[packet.Flow]uint64
 }
 
 // NewUploadMarks returns an empty table.
 func NewUploadMarks() *UploadMarks { return &UploadMarks{seed: maphash.MakeSeed()} }
+
+// NewUnboundedMarks returns a table for one thread and for input that ends. It
+// loses no conversation, so chance plays no part in what it tells.
+func NewUnboundedMarks() *UploadMarks { return &UploadMarks{all: map[packet.Flow]uint64{}} }
 
 func (m *UploadMarks) locate(key *packet.Flow) (set *[markSlots]atomic.Uint64, tag uint64) {
 	hash := maphash.Comparable(m.seed, *key)
@@ -44,6 +50,10 @@ func markAge(now time.Duration, slot uint64) uint64 {
 
 // record must be called from one thread only.
 func (m *UploadMarks) record(now time.Duration, key *packet.Flow, dscp uint8) {
+	if m.all != nil {
+		m.all[*key] = markSecond(now)<<markSecondShift | uint64(dscp)
+		return
+	}
 	set, tag := m.locate(key)
 	var value uint64 // an unmarked conversation needs no slot
 	if dscp != 0 {
@@ -73,11 +83,21 @@ func (m *UploadMarks) record(now time.Duration, key *packet.Flow, dscp uint8) {
 }
 
 func (m *UploadMarks) lookUp(now time.Duration, key *packet.Flow) uint8 {
+	if m.all != nil {
+		return markIn(now, m.all[*key])
+	}
 	set, tag := m.locate(key)
 	for i := range set {
-		if slot := set[i].Load(); slot>>markTagShift == tag && markAge(now, slot) <= uint64(FlowTimeout/time.Second) {
-			return uint8(slot & markDSCPMask)
+		if slot := set[i].Load(); slot>>markTagShift == tag {
+			return markIn(now, slot)
 		}
 	}
 	return 0
+}
+
+func markIn(now time.Duration, slot uint64) uint8 {
+	if markAge(now, slot) > uint64(FlowTimeout/time.Second) {
+		return 0
+	}
+	return uint8(slot & markDSCPMask)
 }

@@ -29,6 +29,8 @@ type Packet struct {
 	Signalling bool
 	// Urgent says that it is recognised or marked as part of a call.
 	Urgent bool
+	// Opening says that it is among the first of its flow, which may have no more.
+	Opening bool
 	// Missing is how many bytes at the end are zeros that stand in for what a
 	// capture left out.
 	Missing uint16

@@ -1,16 +1,19 @@
 package packet
 
-import "math/bits"
+import (
+	"math/bits"
+	"unsafe"
+)
 
 const (
 	smallestBuffer = 64
 	largestBuffer  = Headroom + MaxLinkHeader + MaxLength
 	// Four sizes to each doubling waste a fifth of a buffer at most.
 	sizeClasses = 42
-	// slabBytes is how much is allocated at a time for small buffers.
-	slabBytes = 32 << 10
-	// spareBytes is how much may lie idle in one size while another grows.
-	spareBytes = 2 << 20
+	// growthBytes is how much is allocated at a time for small buffers.
+	growthBytes = 8 << 10
+	// While the pool grows, so much may lie idle, or this part of what is held.
+	spareBytes, spareDivisor = 3 << 20, 8
 )
 
 // Pool recycles packets. It grows as packets are held, and gives each a buffer
@@ -22,6 +25,8 @@ type Pool struct {
 	}
 	// landing is where a device reads the next frame, of unknown size.
 	landing *Packet
+	// The bytes of all packets, and of those that are not in a free list.
+	owned, held int64
 }
 
 // Copy returns a packet with a copy of the link-layer header and IP packet,
@@ -60,6 +65,7 @@ func (pool *Pool) Release(p *Packet) {
 	free := &pool.free[p.sizeClass]
 	p.next, free.first = free.first, p
 	free.count++
+	pool.held -= p.memory()
 }
 
 func (pool *Pool) get(linkLength, ipLength int) *Packet {
@@ -71,35 +77,50 @@ func (pool *Pool) get(linkLength, ipLength int) *Packet {
 	p := free.first
 	free.first = p.next
 	free.count--
+	pool.held += p.memory()
 	p.reset(linkLength, ipLength)
 	return p
 }
 
 func (p *Packet) reset(linkLength, ipLength int) {
 	p.next, p.Arrived, p.Offload, p.Tag, p.Missing, p.NotIP = nil, 0, Offload{}, Tag{}, 0, false
-	p.Signalling, p.Mark, p.Urgent = false, 0, false
+	p.Signalling, p.Mark, p.Urgent, p.Opening = false, 0, false, false
 	p.segments, p.transport, p.headerLength, p.udpHeaders, p.wellFormed = 1, 0, 0, 0, false
 	p.linkLength, p.start = uint8(linkLength), uint32(Headroom+linkLength)
 	p.buffer = p.buffer[:int(p.start)+ipLength]
 }
 
+// Held returns the memory that the packets take which have not been released.
+func (pool *Pool) Held() int64 { return pool.held }
+
+// grow allocates each packet on its own: in a slab, one that stays in use would
+// keep all the others from being collected.
 func (pool *Pool) grow(class int) {
-	// Traffic that moves from size to size would otherwise leave a bucket's
-	// worth of buffers behind in each.
-	for other := range pool.free {
-		if free := &pool.free[other]; free.count*bufferSize(other) > spareBytes {
-			free.first, free.count = nil, 0
-		}
-	}
+	pool.trim()
 	size := bufferSize(class)
-	packets := make([]Packet, max(1, slabBytes/size))
-	slab := make([]byte, len(packets)*size)
-	for i := range packets {
-		packets[i].buffer = slab[i*size : i*size : (i+1)*size]
-		packets[i].sizeClass = uint8(class)
-		pool.Release(&packets[i])
+	for range max(1, growthBytes/size) {
+		p := &Packet{buffer: make([]byte, 0, size), sizeClass: uint8(class)}
+		pool.owned, pool.held = pool.owned+p.memory(), pool.held+p.memory()
+		pool.Release(p)
 	}
 }
+
+// trim gives up the sizes with the most idle memory. Traffic that moves from
+// size to size would otherwise leave a bucket's worth of buffers behind in each.
+func (pool *Pool) trim() {
+	for pool.owned-pool.held > max(spareBytes, pool.held/spareDivisor) {
+		largest, most := 0, int64(0)
+		for class, free := range pool.free {
+			if free.count > 0 && int64(free.count)*free.first.memory() > most {
+				largest, most = class, int64(free.count)*free.first.memory()
+			}
+		}
+		pool.free[largest].first, pool.free[largest].count = nil, 0
+		pool.owned -= most
+	}
+}
+
+func (p *Packet) memory() int64 { return int64(cap(p.buffer)) + int64(unsafe.Sizeof(*p)) }
 
 // sizeClassOf returns the class of the smallest buffer that holds n bytes.
 func sizeClassOf(n int) int {

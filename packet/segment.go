@@ -36,7 +36,7 @@ func (pool *Pool) Cut(p *Packet, n int) *Packet {
 	payload := n * int(p.Offload.SegmentSize)
 	front := pool.Copy(p.Link(), p.IP()[:int(p.headerLength)+payload])
 	front.Arrived, front.Offload, front.udpHeaders, front.wellFormed = p.Arrived, p.Offload, p.udpHeaders, true
-	front.Tag, front.Signalling, front.Mark, front.Urgent = p.Tag, p.Signalling, p.Mark, p.Urgent
+	front.Tag, front.Signalling, front.Mark, front.Urgent, front.Opening = p.Tag, p.Signalling, p.Mark, p.Urgent, p.Opening
 	front.segments, front.transport, front.headerLength = uint16(n), p.transport, p.headerLength
 
 	whole := len(p.IP())

@@ -37,6 +37,7 @@ type Scheduler struct {
 	aged       int // the class that was swept last
 	onDrop     func(*packet.Packet)
 	link       link
+	memory     memoryLimit
 	// bursts is the link time that the classes' saved credit can take at once.
 	bursts time.Duration
 	// stalled is when the caller last came too late for the time to be repaid.
@@ -53,7 +54,7 @@ type Scheduler struct {
 // New returns a scheduler with empty buckets, which cuts and releases packets
 // through the pool. No rate may be zero.
 func New(config Config, pool *packet.Pool) *Scheduler {
-	s := &Scheduler{pool: pool}
+	s := &Scheduler{pool: pool, memory: memoryLimit{bytes: math.MaxInt64}}
 	s.Reload(0, config, nil)
 	return s
 }
@@ -111,7 +112,9 @@ func (s *Scheduler) Enqueue(now time.Duration, class int, flow *packet.Flow, p *
 	p.Arrived = now
 	c := s.classes[class]
 	c.push(now, flow, p)
-	s.noteReady(c)
+	if s.noteReady(c); s.pool.Held() > s.memory.bytes {
+		s.relieve(now)
+	}
 }
 
 // OnDrop sets a function that sees each packet as it is dropped.

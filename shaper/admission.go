@@ -16,17 +16,26 @@ const (
 	leeway = 0.02
 	// A call keeps its seniority through a silence this long; any other flow, a second.
 	longestSilence, strangerSilence = 10 * time.Second, time.Second
+	// A local host whose flows together want so many times the capacity is flooding.
+	// Past their oldest flows, up to this share, such hosts wait behind all others.
+	floodingDemand, floodersShare = 2, 0.5
 )
 
 // Admission decides which flows of one or more [Calls] queues get full service.
 // It goes through them from the oldest to the newest, and admits each whose
 // measured rate still fits. So established calls keep their service, the newest
-// lose, and a flood that could never fit stands in nobody's way.
+// lose, and a flood that could never fit stands in nobody's way, be it one
+// flow or one host's many.
 type Admission struct {
 	capacity Rate
 	overhead Overhead
 	flows    []*turn[callState] // oldest first
 	reviewed time.Duration
+
+	// These serve one review. Rates are in bits a second.
+	left    float64
+	callers [callerSlots]float64 // what the flows of each want
+	last    []*turn[callState]
 }
 
 // NewAdmission returns an admission up to a capacity, in bits a second on the wire.
@@ -46,6 +55,7 @@ type demand struct {
 	// The packets after the first, and the gaps before them. Both sums fade
 	// alike, so for a steady stream their ratio is exact at any moment.
 	bits, seconds float64
+	wanted        float64 // the rate at the last review
 }
 
 func (d *demand) add(now time.Duration, wire Load) {
@@ -61,38 +71,68 @@ func (d *demand) rate(silence time.Duration) float64 {
 }
 
 func (a *Admission) review(now time.Duration) {
-	elapsed := now - a.reviewed
-	if elapsed < reviewInterval {
-		return
+	if elapsed := now - a.reviewed; elapsed >= reviewInterval {
+		a.reviewed = now
+		a.measure(now, math.Exp(-float64(elapsed)/float64(rateMemory)))
+		a.shareOut(now)
 	}
-	a.reviewed = now
-	fade, left, kept := math.Exp(-float64(elapsed)/float64(rateMemory)), a.capacity.PerSecond(), a.flows[:0]
-	for _, f := range a.flows {
-		q := f.of.queue
-		q.left, q.counted = q.config.Rate.PerSecond(), CallCount{}
-	}
+}
+
+// measure forgets the flows that have ended, and finds what the others want.
+func (a *Admission) measure(now time.Duration, fade float64) {
+	kept := a.flows[:0]
+	clear(a.callers[:])
 	for _, f := range a.flows {
 		d, q := &f.of.demand, f.of.queue
+		q.left, q.counted = q.config.Rate.PerSecond(), CallCount{}
 		silence := now - d.lastSeen
 		if f.of.packets.Empty() && (silence > longestSilence || silence > strangerSilence && !f.of.admitted) {
-			*f.of.expires = -1
+			q.forget(f)
 			continue
 		}
 		kept = append(kept, f)
-		rate := d.rate(silence)
-		d.bits, d.seconds = d.bits*fade, d.seconds*fade
-		room := min(left, q.left)
-		if f.of.admitted {
-			room += a.capacity.PerSecond() * leeway
-		}
-		fits := rate <= room
-		if fits {
-			left, q.left = left-rate, q.left-rate
-		}
-		proven := now-d.began >= probation && d.packets >= probationPackets
-		if q.setAdmitted(f, fits && proven); proven && silence <= strangerSilence {
-			q.counted.add(fits)
+		d.wanted = d.rate(silence)
+		if d.bits, d.seconds = d.bits*fade, d.seconds*fade; d.wanted <= a.capacity.PerSecond() {
+			a.callers[f.of.caller] += d.wanted
 		}
 	}
 	a.flows = kept
+}
+
+func (a *Admission) shareOut(now time.Duration) {
+	capacity := a.capacity.PerSecond()
+	forFlooders := floodersShare * capacity
+	a.left, a.last = capacity, a.last[:0]
+	for _, f := range a.flows {
+		switch wanted := f.of.demand.wanted; {
+		case a.callers[f.of.caller] <= floodingDemand*capacity:
+			a.judge(now, f)
+		case wanted > forFlooders:
+			a.last = append(a.last, f)
+		case a.judge(now, f):
+			forFlooders -= wanted
+		}
+	}
+	for _, f := range a.last {
+		a.judge(now, f)
+	}
+	clear(a.last)
+}
+
+// judge gives a flow what it wants of what is left, and reports whether that fits.
+func (a *Admission) judge(now time.Duration, f *turn[callState]) (fits bool) {
+	d, q := &f.of.demand, f.of.queue
+	room := min(a.left, q.left)
+	if f.of.admitted {
+		room += a.capacity.PerSecond() * leeway
+	}
+	if fits = d.wanted <= room; fits {
+		a.left, q.left = a.left-d.wanted, q.left-d.wanted
+	}
+	proven := now-d.began >= probation && d.packets >= probationPackets
+	if q.setAdmitted(f, fits && proven); proven && now-d.lastSeen <= strangerSilence {
+		q.counted.add(fits)
+	}
+	f.of.refused = !fits
+	return fits
 }

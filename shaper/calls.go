@@ -7,9 +7,14 @@ import (
 	"github.com/weir-shaper/weir/packet/table"
 )
 
-// MaxCalls is how many flows a [Calls] queue tells apart. Further ones share a
-// queue, and are never admitted.
-const MaxCalls = 1 << 14
+const (
+	// MaxCalls is how many flows a [Calls] queue tells apart. Further ones share a
+	// queue, and are never admitted.
+	MaxCalls = 1 << 13
+	// So that a flood leaves places for calls, a flow gets none for its opening
+	// packets past the first of these, and one local host has the second at most.
+	placesForOpenings, placesOfOneHost = MaxCalls / 2, MaxCalls * 3 / 4
+)
 
 // CallsConfig describes a [Calls] queue.
 type CallsConfig struct {
@@ -37,6 +42,8 @@ type Calls struct {
 	waiting          Load
 	since            time.Duration
 	shield           shield
+	placed           int                 // the sum of places
+	places           [callerSlots]uint16 // that each caller has in flows
 	// The admission keeps these two.
 	left    float64 // bits a second
 	counted CallCount
@@ -58,7 +65,10 @@ type callState struct {
 	demand   demand
 	queue    *Calls
 	expires  *time.Duration
+	caller   caller
 	admitted bool
+	// refused says that it has been measured, and does not fit.
+	refused bool
 }
 
 // tier is flows with packets that take turns.
@@ -89,10 +99,12 @@ func (t *tier) remove(f *turn[callState]) {
 
 // NewCalls returns an empty queue, which cuts super-packets through the pool.
 func NewCalls(pool *packet.Pool, config CallsConfig, drop Drop) *Calls {
-	return &Calls{
+	q := &Calls{
 		config: config, pool: pool, drop: drop, since: Never,
 		flows: table.New[packet.Flow, turn[callState]](MaxCalls),
 	}
+	q.shared.of.refused = true
+	return q
 }
 
 // Ready returns since when there has been a packet to pop, or [Never].
@@ -140,7 +152,8 @@ func (q *Calls) Push(now time.Duration, key *packet.Flow, p *packet.Packet) {
 	if q.waiting.Packets == 0 {
 		q.since = now
 	}
-	f := q.find(now, key)
+	f := q.find(now, key, p)
+	p.Urgent = p.Urgent && !f.of.refused
 	f.of.demand.add(now, q.config.Admission.overhead.LoadOf(p))
 	if q.config.Capacity.overfull(q.waiting.Plus(LoadOf(p))) && q.shields(f, q.others.longest, q.admitted.longest) {
 		if q.shield.letsIn(q.waiting, f.of.admitted || f.of.packets.Empty()) {
@@ -174,21 +187,45 @@ func (q *Calls) add(f *turn[callState], p *packet.Packet) {
 	q.tierOf(f).noteLength(f)
 }
 
-func (q *Calls) find(now time.Duration, key *packet.Flow) *turn[callState] {
+func (q *Calls) find(now time.Duration, key *packet.Flow, p *packet.Packet) *turn[callState] {
 	admission := q.config.Admission
 	admission.review(now)
-	entry, fresh := q.flows.Get(now, key)
+	if entry := q.flows.Find(now, key); entry != nil {
+		return &entry.Value
+	}
+	from := callerOf(&key.Local)
+	if p.Opening && q.placed >= placesForOpenings || q.places[from] >= placesOfOneHost {
+		return &q.shared
+	}
+	entry, _ := q.flows.Get(now, key)
 	if entry == nil {
 		return &q.shared
 	}
 	f := &entry.Value
-	if fresh {
-		entry.Expires = Never // until the admission lets go of it
-		f.of = callState{queue: q, expires: &entry.Expires, demand: demand{began: now, lastSeen: now}}
-		f.deficit = callQuantum
-		admission.flows = append(admission.flows, f)
-	}
+	entry.Expires = Never // until the admission lets go of it
+	f.of = callState{queue: q, expires: &entry.Expires, caller: from, demand: demand{began: now, lastSeen: now}}
+	f.deficit = callQuantum
+	admission.flows = append(admission.flows, f)
+	q.places[from]++
+	q.placed++
 	return f
+}
+
+// forget lets the table reuse the place of a flow without packets.
+func (q *Calls) forget(f *turn[callState]) {
+	*f.of.expires = -1
+	q.places[f.of.caller]--
+	q.placed--
+}
+
+// Relieve is like [Hosts.Relieve], and spares admitted flows.
+func (q *Calls) Relieve(time.Duration) bool {
+	victim := q.others.longest
+	if victim == nil || q.shields(victim) {
+		return false
+	}
+	q.drop(q.take(victim, victim.of.packets.Head().Segments()), Overflowed)
+	return true
 }
 
 // pushOutFor drops from the head of the flow that should give way to a packet

@@ -28,7 +28,7 @@ func (q *Calls) Adopt(now time.Duration, key *packet.Flow, p *packet.Packet) {
 	if q.waiting.Packets == 0 {
 		q.since = now
 	}
-	q.add(q.find(now, key), p)
+	q.add(q.find(now, key, p), p)
 }
 
 // Shield is like [FIFO.Shield], but admitted flows, and those that have nothing

@@ -9,8 +9,8 @@ import (
 
 const (
 	// maxFairFlows is how many flows, and hosts, have queues of their own
-	// where hosts have no buckets.
-	maxFairFlows = 1 << 16
+	// where hosts have no buckets. Those without packets give way to new ones.
+	maxFairFlows = 1 << 13
 	// memory is how long a host or flow that has competed is remembered once idle.
 	memory = 2 * time.Second
 )

@@ -61,6 +61,10 @@ func (q *Hosts) find(now time.Duration, key *packet.Flow) (h *host, f *flow, fre
 		address = q.config.PerHost.hostOf(key)
 	}
 	hostEntry, freshHost := q.hosts.Get(now, &address)
+	if hostEntry == nil && q.config.PerHost == nil {
+		q.hosts.Reclaim(Never)
+		hostEntry, freshHost = q.hosts.Get(now, &address)
+	}
 	if hostEntry == nil {
 		return &q.sharedHost, &q.sharedFlow, false, false
 	}
@@ -74,6 +78,10 @@ func (q *Hosts) find(now time.Duration, key *packet.Flow) (h *host, f *flow, fre
 		key = &packet.Flow{Local: address}
 	}
 	flowEntry, freshFlow := q.flows.Get(now, key)
+	if flowEntry == nil {
+		q.flows.Reclaim(Never)
+		flowEntry, freshFlow = q.flows.Get(now, key)
+	}
 	switch {
 	case flowEntry != nil:
 		flowEntry.Value.of.expires, flowEntry.Value.of.tcp = &flowEntry.Expires, key.Protocol == packet.TCP
@@ -156,6 +164,24 @@ func (q *Hosts) shed(now time.Duration, arrived *host, wasIdle bool) {
 		}
 		q.shedFrom(now, victim, q.config.Capacity, q.waiting)
 	}
+}
+
+// Relieve drops one packet of the host with the most, to free memory. It reports
+// false if there is none that may go.
+func (q *Hosts) Relieve(now time.Duration) bool {
+	h := q.longest
+	if h == nil || h.of.waiting.Packets <= 1 {
+		h = q.round.anyMember()
+	}
+	if h == nil || q.shield.covers(&h.of.longest.of.line) {
+		return false
+	}
+	f := h.of.longest
+	q.dropHead(h, f, f.of.packets.Head().Segments(), Overflowed)
+	if q.settleFlow(now, h, f); h.of.waiting.Packets == 0 {
+		q.dismiss(now, h)
+	}
+	return true
 }
 
 func (q *Hosts) shedFrom(now time.Duration, h *host, bucket Size, used Load) {

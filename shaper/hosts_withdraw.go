@@ -19,10 +19,15 @@ func (q *Hosts) Withdraw(now time.Duration, key *packet.Flow, stream packet.Tag,
 	if h.of.waiting.Packets > 0 {
 		return work
 	}
+	return work + q.dismiss(now, h)
+}
+
+// dismiss ends the wait of a host whose packets have been taken away.
+func (q *Hosts) dismiss(now time.Duration, h *host) (work int) {
 	if h.of.leaving = false; h.next != nil {
 		q.round.leave(h, q.quantum)
 	} else {
-		work += q.agenda.cancel(h)
+		work = q.agenda.cancel(h)
 	}
 	q.settleHost(now, h)
 	return work

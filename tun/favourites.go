@@ -15,7 +15,7 @@ const (
 	// 5,000 packets a second, or above 110 once all together send 100,000.
 	favourWindow                              = 100 * time.Millisecond
 	mostOfOne, mostOfAll, mostOfOneInTheCrowd = 500, 10_000, 11
-	// So many windows of silence end a favour; a flow that has yet to prove itself gets fewer.
+	// So many windows without a proposal end a favour; a flow that has yet to prove itself gets fewer.
 	idleWindows, provingWindows = 100, 5
 	sweptFavourites             = 32
 )
@@ -34,7 +34,8 @@ type favourites struct {
 }
 
 type favourite struct {
-	window          int64 // of its last packet
+	window          int64 // of its last packet in the express queue
+	proposed        int64 // the window in which it was last taken for a call
 	packets         int   // in that window, or since its start while it proves itself
 	express, barred bool
 }
@@ -45,10 +46,13 @@ func (f *favourites) propose(ip []byte) {
 		return
 	}
 	entry, _ := f.flows.Get(0, &f.ends)
-	if entry == nil || entry.Value.express {
+	if entry == nil {
 		return
 	}
 	flow := &entry.Value
+	if flow.proposed = f.window; flow.express {
+		return
+	}
 	entry.Expires, flow.window = math.MaxInt64, f.window // until tick lets go of it
 	if flow.packets++; flow.packets == provingPackets && !flow.barred {
 		flow.express = true
@@ -88,7 +92,7 @@ func (f *favourites) tick(now time.Duration) {
 			return
 		}
 		flow := &entry.Value
-		if silence := f.window - flow.window; entry.Expires < 0 || silence <= provingWindows || flow.express && silence <= idleWindows {
+		if silence := f.window - flow.proposed; entry.Expires < 0 || silence <= provingWindows || flow.express && silence <= idleWindows {
 			continue
 		}
 		if entry.Expires = -1; flow.express {

@@ -76,3 +76,14 @@ func TestAFloodLosesItsFavourAndVoiceKeepsIt(t *testing.T) {
 		t.Errorf("%d flows are favoured; voice: %v", len(d.express), d.favours(voice))
 	}
 }
+
+func TestAFlowThatIsNoLongerTakenForACallLosesItsFavour(t *testing.T) {
+	d, refused := newDoor(), flowPacket(1)
+	for d.run(time.Second, 50, refused); d.now < 15*time.Second; d.now += 20 * time.Millisecond {
+		d.tick(d.now)
+		d.count(refused)
+	}
+	if d.favours(refused) {
+		t.Error("it is still favoured")
+	}
+}

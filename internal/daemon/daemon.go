@@ -64,7 +64,8 @@ func (d *daemon) run(ctx context.Context, cfg *config.Config, options Options) (
 	defer func() { err = errors.Join(err, d.way.Close()) }()
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), len(d.way.lanes)+spareProcessors))
 
-	d.companions = []companion{newProgramWatcher(d.way, d.log), newMover(d.way, d.log), newClusterMember(d.way, d.log)}
+	// The watcher's preparation starts hooks, so no refusal may follow it.
+	d.companions = []companion{newMover(d.way, d.log), newClusterMember(d.way, d.log), newProgramWatcher(d.way, d.log)}
 	var marks *classify.UploadMarks
 	if len(d.way.lanes) > 1 {
 		marks = classify.NewUploadMarks()
@@ -104,6 +105,7 @@ func (d *daemon) run(ctx context.Context, cfg *config.Config, options Options) (
 		defer exporter.Close()
 	}
 
+	collectSooner()
 	debug.FreeOSMemory() // the garbage of starting, while no packet can be held up by that
 	if err := d.way.Start(); err != nil {
 		return errors.Join(err, d.way.Stop())
@@ -139,5 +141,5 @@ func (d *daemon) announce(socket string) {
 		d.log.Warn("waiting", "cause", err, "socket", socket)
 		return
 	}
-	d.log.Info("shaping", "interface", d.way.name, "socket", socket)
+	d.log.Info("shaping", "interface", d.way.crossed(), "socket", socket)
 }

@@ -43,6 +43,7 @@ func New(link *config.Link, options classify.Options) *Engine {
 	e := &Engine{Link: link, Classifier: classify.New(link.Rules, options)}
 	e.Scheduler = sched.New(link.Schedule, &e.Pool)
 	e.Scheduler.OnDrop(func(p *packet.Packet) { e.Classifier.Served(p, 0, true) })
+	e.limitMemory()
 	if link == Unshaped {
 		e.Scheduler.SetPace(sched.Unlimited)
 	}
@@ -107,6 +108,7 @@ func (e *Engine) Reload(now time.Duration, change Change, alive func()) {
 		}
 		return e.Classifier.Reclassify(now, p, flow)
 	})
+	e.limitMemory()
 }
 
 // Age forgets some idle flows and hosts.

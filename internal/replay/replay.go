@@ -85,7 +85,7 @@ func newPlayer(options Options) *player {
 	if p.Config.ExemptLAN {
 		p.exempt = slices.Concat(p.exempt, p.Local)
 	}
-	marks := classify.NewUploadMarks()
+	marks := classify.NewUnboundedMarks()
 	newDirection := func(link *config.Link, download bool) direction {
 		classifying := classify.Options{Download: download, UploadMarks: marks, KeepFlows: true}
 		d := direction{usual: newLane(link, directionName(download)+" is not shaped", classifying)}

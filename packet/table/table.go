@@ -100,9 +100,19 @@ func (t *Table[K, V]) Get(now time.Duration, key *K) (e *Entry[K, V], fresh bool
 	return t.get(now, key, false)
 }
 
+// Full reports whether another key would need the place of an entry.
+func (t *Table[K, V]) Full() bool { return t.live == t.limit }
+
 // Take is Get for a cache: a full table gives up an entry that is soon to expire.
 func (t *Table[K, V]) Take(now time.Duration, key *K) (e *Entry[K, V], fresh bool) {
 	return t.get(now, key, true)
+}
+
+// Reclaim frees one of the next few entries that expires before a time, if there is one.
+func (t *Table[K, V]) Reclaim(before time.Duration) {
+	for live, looks := t.live, 0; t.live == live && looks < fullSweep; looks++ {
+		t.Sweep(before, 1)
+	}
 }
 
 func (t *Table[K, V]) get(now time.Duration, key *K, evicting bool) (e *Entry[K, V], fresh bool) {

@@ -101,3 +101,9 @@ func RunAll(ctx context.Context, streams ...Stream) ([]Trace, error) {
 	}
 	return traces, group.Wait()
 }
+
+// SendTo only sends the stream, to an address that may be translated on the way.
+func (s Stream) SendTo(ctx context.Context, address netip.AddrPort) error {
+	s.Destination = address
+	return s.From.Do(func() error { return s.send(ctx, address) })
+}
