@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -81,6 +82,8 @@ func (line *commandLine) run(command *kong.Context) (err error) {
 	return command.Run(env, command.Kong)
 }
 
+func hasTypesetDash(arg string) bool { return strings.IndexAny(arg, "–—−－") == 0 }
+
 func execute(args []string, stdout, stderr io.Writer) (exitStatus int) {
 	parser, line := newParser(stdout, stderr)
 	if completeLine(parser) {
@@ -88,7 +91,11 @@ func execute(args []string, stdout, stderr io.Writer) (exitStatus int) {
 	}
 	command, err := parser.Parse(args)
 	if err != nil {
-		fmt.Fprintf(stderr, "weir: %s (see weir --help)\n", plain.Text(err.Error()))
+		fix := "see weir --help"
+		if slices.ContainsFunc(args, hasTypesetDash) {
+			fix = "a flag starts with two hyphens, which a word processor has made into a dash; type them again"
+		}
+		fmt.Fprintf(stderr, "weir: %s (%s)\n", plain.Text(err.Error()), fix)
 		return exitBadInput
 	}
 	if err = line.run(command); err == nil {

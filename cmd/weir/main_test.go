@@ -161,3 +161,9 @@ func TestErrorsShowNamesAsText(t *testing.T) {
 		}
 	}
 }
+
+func TestATypesetDashIsNamedAsTheCause(t *testing.T) {
+	if _, stderr, exitStatus := weir("check –upload 5mbit"); exitStatus != exitBadInput || !strings.Contains(stderr, "two hyphens") {
+		t.Errorf("exit %d, error %q", exitStatus, stderr)
+	}
+}

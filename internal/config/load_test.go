@@ -103,6 +103,7 @@ func TestFileMeansTheSameHoweverItIsSaved(t *testing.T) {
 		"UTF-16":           utf16,
 		"Latin-1 comment":  "# caf\xe9\n" + sample,
 		"CR":               changed("\n", "\r"),
+		"DOS end mark":     sample + "\x1a",
 		"line separators":  "# comment\u2028" + changed("\n", "\u2028"),
 		"mark and Latin-1": "\ufeff# caf\xe9\n" + sample,
 		"case of keys":     changed("[[class]]", "[[Class]]", "upload", "UPLOAD", "dscp", "DSCP", "name", "Name"),

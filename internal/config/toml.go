@@ -62,11 +62,16 @@ func (d document) syntaxError(parser *unstable.Parser, err error) error {
 	if mayHoldPassword(string(line)) {
 		return at.errorf("this line, not shown as it may hold a password, is not valid TOML; %s", syntaxFix(line))
 	}
-	cause := strconv.Quote(err.Error())
-	return at.errorf("%s is not valid TOML (%s); %s", quote(string(line)), cause[1:len(cause)-1], syntaxFix(line))
+	if fix := syntaxFix(line); fix != generalFix { // the parser's own cause would mislead
+		return at.errorf("%s is not valid TOML; %s", quote(string(line)), fix)
+	}
+	return at.errorf("%s is not valid TOML (%v); %s", quote(string(line)), err, generalFix)
 }
 
-const saveAsUTF8 = "save the file as plain text in UTF-8"
+const (
+	saveAsUTF8 = "save the file as plain text in UTF-8"
+	generalFix = `write key = "value" in quotes, with commas inside [ ] and { }, and close each bracket`
+)
 
 // syntaxFix names first the faults that an editor does not show.
 func syntaxFix(line []byte) string {
@@ -76,7 +81,7 @@ func syntaxFix(line []byte) string {
 	case bytes.HasPrefix(line, []byte("```")):
 		return "remove this line, which is the Markdown around a pasted example"
 	}
-	return `write key = "value" with the quotes, with commas inside [ ] and { }, and close each bracket`
+	return generalFix
 }
 
 // descend follows a dotted key. It returns the table that holds the last

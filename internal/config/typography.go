@@ -9,9 +9,9 @@ import (
 )
 
 // strayMarks come along unseen with pasted text: the soft hyphen, marks of
-// direction, the zero-width space, the word joiner, and the byte order mark of
-// a file that was appended.
-const strayMarks = "\u00ad\u061c\u200b\u200e\u200f\u2060\ufeff"
+// direction, the zero-width space, the word joiner, and the byte order mark or
+// DOS end mark of a file that was joined to another.
+const strayMarks = "\x1a\u00ad\u061c\u200b\u200e\u200f\u2060\ufeff"
 
 // plainSpacing turns every kind of line end into LF and every kind of space into the plain one.
 func plainSpacing(text string) string {

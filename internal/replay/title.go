@@ -10,8 +10,8 @@ import (
 	"gonum.org/v1/plot/font"
 )
 
-// titleCells is the room for a class's name above a panel, in narrow characters.
-const titleCells = 22
+// The room for a class's name above a panel, and the size of a title's letters.
+const nameRoom, titleSize font.Length = 120, 12
 
 // title names a row of the plot. A name that cannot be shown whole comes with,
 // or gives way to, the class's place in the status, so that rows stay apart.
@@ -21,10 +21,27 @@ func (h history) title(format string) string {
 		return "nothing was shaped"
 	case format != "svg" && strings.ContainsFunc(h.class, undrawable): // an SVG's viewer has fonts of its own
 		return fmt.Sprintf("%s class #%d", h.direction, h.place)
-	case ansi.StringWidth(h.class) > titleCells:
-		return fmt.Sprintf("%s #%d %s", h.direction, h.place, ansi.Truncate(h.class, titleCells, "…"))
+	case nameWidth(h.class) > nameRoom:
+		short := h.class
+		for cells := ansi.StringWidth(short); cells > 0 && nameWidth(short) > nameRoom; cells-- {
+			short = ansi.Truncate(h.class, cells, "…")
+		}
+		return fmt.Sprintf("%s #%d %s", h.direction, h.place, short)
 	}
 	return h.direction + " " + h.class
+}
+
+// nameWidth gives a letter that the font lacks a square.
+func nameWidth(name string) (width font.Length) {
+	face := font.DefaultCache.Lookup(plot.DefaultFont, titleSize)
+	for _, r := range name {
+		if undrawable(r) {
+			width += titleSize
+		} else {
+			width += face.Width(string(r))
+		}
+	}
+	return width
 }
 
 // undrawable reports whether the plot's font lacks r, or would set it from the wrong side.
