@@ -75,7 +75,7 @@ func TestStatusNamesAnOverflowingClassAndARuleThatNeverMatches(t *testing.T) {
 func TestStatusNamesAFullFlowTable(t *testing.T) {
 	l := labtest.Up(t)
 	daemon := labtest.StartWeir(t, l, l.Router, routesToServer)
-	// 400 × 500 flows are more than the table's 131,072, even if the device drops some.
+	// 400 × 500 flows are more than the table's 65,536, even if the device drops some.
 	const sockets, ports = 400, 500
 	senders := make([]func(uint16) error, sockets)
 	for i := range senders {

@@ -56,6 +56,7 @@ func Forgeries() map[string]Mixture {
 // Append adds the nth IP packet of an upload or a download to b. Its UDP checksum is left out.
 func (m Mixture) Append(b []byte, n int, download bool) []byte {
 	const protocolUDP, fragmentHeader, hops, udpBytes, laterOffset, firstPort = 17, 44, 64, 8, 1480, 40000
+	const highPorts = 1 << 15 // the others may be forwarded, or pass unshaped as DHCP
 	kind, big := n%len(m), binary.BigEndian
 	f, flow, round := &m[kind], n/len(m), 0
 	if f.Flows > 0 {
@@ -65,8 +66,8 @@ func (m Mixture) Append(b []byte, n int, download bool) []byte {
 	if f.OneHost {
 		host = 0
 	}
-	from, to := numbered(forgedLocal[family], host&(1<<24-1)), numbered(forgedRemote[family], flow>>16&(1<<16-1))
-	fromPort, toPort := uint16(flow), uint16(firstPort+kind)
+	from, to := numbered(forgedLocal[family], host&(1<<24-1)), numbered(forgedRemote[family], flow/highPorts&(1<<16-1))
+	fromPort, toPort := uint16(highPorts+flow%highPorts), uint16(firstPort+kind)
 	if download {
 		from, to, fromPort, toPort = to, from, toPort, fromPort
 	}
