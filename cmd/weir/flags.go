@@ -1,6 +1,7 @@
 package main
 
 import (
+	"encoding"
 	"errors"
 	"fmt"
 	"reflect"
@@ -13,6 +14,8 @@ import (
 
 // keyword is a flag's value in which letter case and stray spaces do not matter.
 type keyword string
+
+var _ encoding.TextUnmarshaler = (*keyword)(nil)
 
 // UnmarshalText runs before kong compares the value with the flag's choices.
 func (k *keyword) UnmarshalText(text []byte) error {
