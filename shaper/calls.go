@@ -14,12 +14,14 @@ const (
 	// So that a flood leaves places for calls, a flow gets none for its opening
 	// packets past the first of these, and one local host has the second at most.
 	placesForOpenings, placesOfOneHost = MaxCalls / 2, MaxCalls * 3 / 4
+	// An admitted flow overflows for its length only if it holds this part of the bucket.
+	hogDivisor = 4
 )
 
 // CallsConfig describes a [Calls] queue.
 type CallsConfig struct {
 	// Capacity is how much may wait in all. The excess comes from flows that
-	// are not admitted, and then from the longest.
+	// are not admitted, then from one that holds a quarter, then from the newer.
 	Capacity Size
 	Overflow Overflow
 	// Admission may be shared with other queues of the link. Rate, in bits a
@@ -228,14 +230,28 @@ func (q *Calls) Relieve(time.Duration) bool {
 	return true
 }
 
+// victimFor returns the other flow that should give way to a packet of f, or nil.
+func (q *Calls) victimFor(f *turn[callState], p *packet.Packet) *turn[callState] {
+	longest := q.others.longest
+	if f.of.admitted {
+		if longest != nil {
+			return longest
+		}
+		if longest = q.admitted.longest; longest != nil && longest.of.waiting.Bytes*hogDivisor < q.waiting.Bytes {
+			return q.admittedAfter(f)
+		}
+	}
+	if longest == nil || longest.of.waiting.Bytes <= f.of.waiting.Bytes+Bytes(p.Length()) {
+		return nil
+	}
+	return longest
+}
+
 // pushOutFor drops from the head of the flow that should give way to a packet
 // of f, and reports false if that is the packet itself.
 func (q *Calls) pushOutFor(f *turn[callState], p *packet.Packet) bool {
-	victim := q.others.longest
-	if victim == nil && f.of.admitted {
-		victim = q.admitted.longest
-	}
-	if victim == nil || victim.of.admitted == f.of.admitted && victim.of.waiting.Bytes <= f.of.waiting.Bytes+Bytes(p.Length()) {
+	victim := q.victimFor(f, p)
+	if victim == nil {
 		if victim = f; q.config.Overflow != DropOldest || f.of.packets.Empty() {
 			return false
 		}
@@ -246,6 +262,21 @@ func (q *Calls) pushOutFor(f *turn[callState], p *packet.Packet) bool {
 			return true
 		}
 	}
+}
+
+// admittedAfter returns a waiting flow that began after f, or nil. It looks only
+// at the ends of the rounds, which in a crowd of newcomers is enough.
+func (q *Calls) admittedAfter(f *turn[callState]) (newest *turn[callState]) {
+	const looks = 4
+	began := f.of.demand.began
+	for _, other := range [...]*turn[callState]{q.admitted.sparse.first, q.admitted.bulk.first} {
+		for i := 0; other != nil && i < looks; i++ {
+			if other = other.previous; other.of.demand.began > began && !q.shield.covers(&other.of.line) {
+				newest, began = other, other.of.demand.began
+			}
+		}
+	}
+	return newest
 }
 
 func (q *Calls) take(f *turn[callState], segments int) *packet.Packet {

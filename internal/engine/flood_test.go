@@ -2,6 +2,8 @@ package engine_test
 
 import (
 	"encoding/binary"
+	"os"
+	"path/filepath"
 	"runtime"
 	"testing"
 	"time"
@@ -138,5 +140,44 @@ func TestEachFloodSparesAnEstablishedCall(t *testing.T) {
 			f.run(500*time.Millisecond, nil, time.Millisecond)
 			f.wantCallServed(t, flood, 5*time.Microsecond)
 		})
+	}
+}
+
+// Hundreds of these are slow enough to be admitted, and together they come in bursts.
+func TestAdmittedNewcomersOverflowBeforeAnEstablishedCall(t *testing.T) {
+	f := newFlooded(t, "5mbit")
+	f.run(500*time.Millisecond, nil, time.Millisecond)
+	f.run(8*time.Second, traffic.Forgeries()["many fake calls"], 50*time.Microsecond)
+	if f.run(time.Second, nil, 100*time.Microsecond); f.answered < f.callPackets-1 {
+		t.Errorf("%d of the call's %d packets left", f.answered, f.callPackets)
+	}
+}
+
+func TestAUsersBucketHoldsMoreThanTheBuiltinClassesMay(t *testing.T) {
+	const packets, length = 200_000, 28 // 29 MB of memory
+	path := filepath.Join(t.TempDir(), "weir.toml")
+	text := "upload = '1gbit'\n[[class]]\nname = 'mine'\nrate = '1mbit'\nqueue = 'fair'\nbucket = '10MB'\nmatch = [{ dscp = 5 }]"
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	cfg, err := config.Source{Path: path}.Load()
+	if err != nil {
+		t.Fatal(err)
+	}
+	e := engine.New(cfg.Upload, classify.Options{})
+	marked, plain := packettest.Spec{Length: length, TrafficClass: 5 << 2}.Bytes(), packettest.Spec{}.Bytes()
+	for range packets {
+		e.Enqueue(0, e.Pool.Copy(nil, marked))
+	}
+	e.Enqueue(0, e.Pool.Copy(nil, plain))
+	builtin := newFlooded(t, "1gbit").Link
+	e.Reload(0, engine.NewChange(cfg.Upload, builtin), func() {})
+	e.Enqueue(1, e.Pool.Copy(nil, plain))
+	var queued int64
+	for class := range builtin.Schedule.Classes {
+		queued += e.Scheduler.Stats(class).Queued.Packets
+	}
+	if queued != packets+2 {
+		t.Errorf("%d of %d packets wait after a reload to the built-in classes", queued, packets+2)
 	}
 }
