@@ -208,3 +208,19 @@ func TestAttachNeverStarvesControlTrafficYetLimitsIt(t *testing.T) {
 		})
 	}
 }
+
+func TestTheBudgetOfControlTrafficFollowsAReload(t *testing.T) {
+	t.Parallel()
+	const class = "[[class]]\nname = 'full'\nrate = '1kbit'\nbucket = '20packets'"
+	a := newAttachLab(t, "")
+	client, modem := a.bridgeEnds()
+	a.attach("upload = '100gbit'\n" + class)
+	rewrite(t, a.daemon, a.onWAN("upload = '200kbit'\n"+class))
+	_, err := a.daemon.Ask("reload")
+	must(t, err)
+	frame, start := slices.Concat(frameAddresses, udpPacket(t, 4, 67)), time.Now()
+	arrived := client.carry(t, modem, frame, 300)
+	if limit := 4000 + 2*int64(len(frame)) + (20 * traffic.Kbit).Bytes(time.Since(start)); int64(arrived*len(frame)) > limit {
+		t.Errorf("%d frames of %d bytes got round the limit", arrived, len(frame))
+	}
+}

@@ -253,6 +253,24 @@ func TestProgramInAContainerIsMatched(t *testing.T) {
 	p.wantLimited(false, "another program", func() { p.runAs(p.Client, "other", "short", lab.Server4) })
 }
 
+func TestProgramOnAMacvlanIsMatched(t *testing.T) {
+	p := newProgramLab(t, "")
+	p.attach(fastLink + limitedClass("app = 'boxed'"))
+	p.moveWANAddressToAContainer()
+	p.wantLimited(true, "on the macvlan", func() { p.runAs(p.Client, "boxed", "short", lab.Server4) })
+	p.wantLimited(false, "another program", func() { p.runAs(p.Client, "other", "short", lab.Server4) })
+}
+
+// moveWANAddressToAContainer puts the client on the router's link, in the router's place.
+func (p *programLab) moveWANAddressToAContainer() {
+	gateway := strings.Fields(labtest.Shell(p.t, p.Router, "ip -4 route show default"))[2]
+	labtest.Shell(p.t, p.Router, "ip address flush dev wan; ip link add box link wan netns "+p.Client.Namespace+" type macvlan mode passthru")
+	labtest.Shell(p.t, p.Client, fmt.Sprintf("ip link set box up; ip address add %s/24 dev box; ip route replace default via %s dev box", lab.RouterWAN4, gateway))
+	// Like a container's first process, this is there before any traffic.
+	_, err := p.Start(p.Client, "sleep", "60")
+	must(p.t, err)
+}
+
 func TestReloadReachesAServerThatWasAlreadyListening(t *testing.T) {
 	const name = "server\x1b[2J"
 	p := newProgramLab(t, "")

@@ -18,7 +18,7 @@ var spareFlowBatches = sync.Pool{New: func() any { return new(flowBatch) }}
 // flows yields the live flows of each shaped direction. It holds one batch at
 // a time, and the loops run on meanwhile, so this is no snapshot of one moment.
 func (d *daemon) flows(yield func(control.FlowBatch) bool) {
-	finder := owner.NewFinder(d.way.name)
+	finder := owner.NewFinder(d.way.crossed)
 	defer finder.Close()
 	for _, lane := range d.way.lanes {
 		if !lane.flows(finder, yield) {

@@ -20,6 +20,7 @@ import (
 type device interface {
 	loop.Device
 	Dropped() (uint64, error)
+	Index() int
 }
 
 // lane is one direction: a device, and the loop that serves it.
@@ -31,6 +32,8 @@ type lane struct {
 	beat   func()
 	// closeGate, where there is one, lets traffic go round the device if none is in it.
 	closeGate func() bool
+	// noteRate tells the way in the link's rate in force.
+	noteRate  func(bitsPerSecond float64)
 	behindNAT bool
 
 	bell     loop.Bell

@@ -102,10 +102,10 @@ func (m *mover) follow(cfg *config.Config) {
 
 func (m *mover) start(hosts []netip.Addr) {
 	m.hosts, m.controller = hosts, autorate.New(loop.Now(), len(hosts))
-	exit := func(host netip.Addr) (string, error) { return ping.ExitBehind(m.way.name, host) }
+	exit := func(host netip.Addr) (string, error) { return ping.ExitBehind(m.way.crossed(), host) }
 	if attached, ok := m.way.steering.(*attach.Steering); ok {
 		attached.PassPings(m.pingID)
-		exit = func(host netip.Addr) (string, error) { return ping.ExitAcross(m.way.name, host) }
+		exit = func(host netip.Addr) (string, error) { return ping.ExitAcross(m.way.crossed(), host) }
 	}
 	for _, host := range hosts {
 		m.reflectors = append(m.reflectors, reflector{host: host, pingID: m.pingID, exit: exit})

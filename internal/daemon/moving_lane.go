@@ -21,6 +21,7 @@ type movingLane struct {
 func (l *movingLane) adopt(link *config.Link) {
 	wanted := l.rate
 	l.link, l.rate = link, link.Schedule.Rate.PerSecond()
+	l.noteRate(l.rate)
 	l.counted = l.count()
 	l.move(wanted)
 }
@@ -65,6 +66,7 @@ func (l *movingLane) move(bitsPerSecond float64) {
 		return
 	}
 	l.rate = schedule.Rate.PerSecond()
+	l.noteRate(l.rate)
 	l.loop.Do(func(s *loop.State) {
 		if s.Engine.Link == link {
 			s.Engine.Scheduler.Retune(loop.Now(), schedule)

@@ -36,7 +36,7 @@ func (w *programWatcher) prepare(cfg *config.Config) (err error) {
 	}
 	for _, lane := range w.way.lanes {
 		if lane.resolver != nil {
-			finder := w.watch.NewFinder(w.way.name)
+			finder := w.watch.NewFinder(w.way.crossed)
 			w.finders = append(w.finders, finder)
 			lane.resolver.FindOwners(finder)
 		}

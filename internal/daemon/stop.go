@@ -8,6 +8,7 @@ import (
 	"github.com/weir-shaper/weir/internal/loop"
 	"github.com/weir-shaper/weir/internal/service"
 	"github.com/weir-shaper/weir/sched"
+	"github.com/weir-shaper/weir/tun/claim"
 )
 
 const (
@@ -23,6 +24,7 @@ const (
 
 // stop empties the buckets before traffic goes round them, which keeps its order.
 func (d *daemon) stop() error {
+	_ = claim.Leave(d.way.lanes[0].device.Index()) // failing that, a successor is refused and does not wait
 	d.state.Store(control.Stopping)
 	d.settings.close()
 	service.Stopping()

@@ -3,9 +3,11 @@ package daemon
 import (
 	"errors"
 	"log/slog"
+	"strings"
 
 	"github.com/weir-shaper/weir/internal/config"
 	"github.com/weir-shaper/weir/tun/attach"
+	"github.com/weir-shaper/weir/tun/claim"
 	"github.com/weir-shaper/weir/tun/route"
 )
 
@@ -22,14 +24,18 @@ type steering interface {
 // wayIn is a steering with the lanes that its devices feed.
 type wayIn struct {
 	steering
-	name  string
-	lanes []*lane
+	// name stays, and is no other daemon's in the namespace.
+	name string
+	// crossed names the interface that all traffic crosses. A device that is made again may change its name.
+	crossed func() string
+	lanes   []*lane
 }
 
 // summary is one line for the service manager.
-func (w *wayIn) summary() string { return "on " + w.name }
+func (w *wayIn) summary() string { return "on " + w.crossed() }
 
 func openWayIn(cfg *config.Config, log *slog.Logger) (*wayIn, error) {
+	claim.AwaitLeavers(longestStop)
 	if cfg.Interface != "" {
 		return openInterface(cfg, log)
 	}
@@ -38,8 +44,8 @@ func openWayIn(cfg *config.Config, log *slog.Logger) (*wayIn, error) {
 		return nil, err
 	}
 	guarded := &guardedRoutes{Steering: routes, log: log}
-	upload := &lane{shaped: true, device: routes.Device(), beat: guarded.beat}
-	return &wayIn{guarded, routes.Device().Name(), []*lane{upload}}, nil
+	upload := &lane{shaped: true, device: routes.Device(), beat: guarded.beat, noteRate: func(float64) {}}
+	return &wayIn{guarded, strings.Replace(cfg.Routes[0].String(), "/", "_", 1), routes.Device().Name, []*lane{upload}}, nil
 }
 
 func openInterface(cfg *config.Config, log *slog.Logger) (*wayIn, error) {
@@ -54,11 +60,12 @@ func openInterface(cfg *config.Config, log *slog.Logger) (*wayIn, error) {
 	if err != nil {
 		return nil, err
 	}
-	way := &wayIn{steering: attached, name: cfg.Interface}
+	way := &wayIn{steering: attached, name: cfg.Interface, crossed: func() string { return cfg.Interface }}
 	add := func(port *attach.Port, link *config.Link, download bool) {
 		if port != nil {
 			way.lanes = append(way.lanes, &lane{
-				download: download, shaped: link != nil, device: port, beat: port.Renew, closeGate: port.CloseGate, behindNAT: true,
+				download: download, shaped: link != nil, device: port, beat: port.Renew, closeGate: port.CloseGate,
+				noteRate: port.SetRate, behindNAT: true,
 			})
 		}
 	}

@@ -34,15 +34,15 @@ type Finder struct {
 	firstSeen map[uint64]time.Time       // likewise
 }
 
-// NewFinder returns a finder for flows through an interface. It needs no
+// NewFinder returns a finder for flows through the named interface. It needs no
 // privilege, but knows only the open sockets of this network namespace, and
 // only the names of processes that it may look into.
-func NewFinder(device string) *Finder {
+func NewFinder(device func() string) *Finder {
 	return &Finder{places: places{device: device}, holders: newHolders()}
 }
 
 // NewFinder returns a finder that also knows containers and closed sockets.
-func (w *Watch) NewFinder(device string) *Finder {
+func (w *Watch) NewFinder(device func() string) *Finder {
 	f := NewFinder(device)
 	f.watch, f.places.containers, f.holders.slice = w, true, classify.MaxOwnerHold/4
 	return f

@@ -16,6 +16,8 @@ const (
 	placeLifetime = 2 * time.Second
 	// A container's first process may start at any moment.
 	vacancyLifetime = 100 * time.Millisecond
+	// searchPause is how many times its own length a search for containers stays valid.
+	searchPause = 20
 )
 
 // place is where the sockets of an address are.
@@ -27,14 +29,15 @@ type place struct {
 	expires        time.Time
 }
 
-// container is a network namespace at the far end of a veth pair.
+// container is a network namespace at the far end of a veth pair, or among the [neighbours].
 type container struct {
 	pid       int    // of a process in it; zero for no container
 	namespace string // as that process's link in /proc spells it
 }
 
 type places struct {
-	device     string
+	device     func() string
+	neighbours neighbours
 	containers bool
 	known      map[netip.Addr]place
 }
@@ -47,7 +50,7 @@ func (p *places) of(address netip.Addr) place {
 	at = p.locate(address)
 	if at.expires = now.Add(placeLifetime); at.mayBeContainer && at.container.pid == 0 {
 		// Few searches, where the far end is no container at all.
-		at.expires = now.Add(max(vacancyLifetime, 20*time.Since(now)))
+		at.expires = now.Add(max(vacancyLifetime, searchPause*time.Since(now)))
 	}
 	remember(&p.known, address, at)
 	return at
@@ -58,13 +61,16 @@ func (p *places) locate(address netip.Addr) (at place) {
 	switch {
 	case route.Type == unix.RTN_LOCAL || route.Type == unix.RTN_BROADCAST || address.IsMulticast():
 		at.here = true
-		if link, err := netlink.LinkByName(p.device); err == nil {
+		if link, err := netlink.LinkByName(p.device()); err == nil {
 			at.device = link.Attrs().Index
 		}
 	case p.containers && route.Type == unix.RTN_UNICAST && route.Gw == nil:
 		if peers := peersBehind(route.LinkIndex); len(peers) > 0 {
 			at.mayBeContainer, at.container = true, containerWith(address, peers)
 		}
+	}
+	if p.containers && !at.here && at.container.pid == 0 {
+		at.container = p.neighbours.with(address)
 	}
 	return at
 }

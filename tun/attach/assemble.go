@@ -135,10 +135,21 @@ func (p *program) verdict(label string, verdict int32) {
 
 func (p *program) load(name string) (*ebpf.Program, error) {
 	loaded, err := ebpf.NewProgram(&ebpf.ProgramSpec{Name: name, Type: ebpf.SchedCLS, License: "MIT", Instructions: p.instructions})
-	if err != nil {
-		return nil, noBPF("tc programs with atomic operations (Linux 5.13)", err)
+	switch {
+	case err == nil:
+		return loaded, nil
+	case !trustedByVerifier():
+		err = unix.EPERM
 	}
-	return loaded, nil
+	return nil, noBPF("tc programs with atomic operations (Linux 5.13)", err)
+}
+
+// trustedByVerifier reports whether the process has CAP_PERFMON, or what includes it.
+// Without that, all but recent kernels refuse loops and narrow writes to the stack.
+func trustedByVerifier() bool {
+	var sets [2]unix.CapUserData
+	err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0])
+	return err != nil || (uint64(sets[1].Effective)<<32|uint64(sets[0].Effective))&(1<<unix.CAP_PERFMON|1<<unix.CAP_SYS_ADMIN) != 0
 }
 
 // wire returns what a load of these two big-endian bytes gives on this machine.
@@ -148,7 +159,7 @@ func wire(v uint16) int32 {
 
 func noBPF(feature string, err error) error {
 	if errors.Is(err, unix.EPERM) {
-		return errors.New("cannot attach: BPF is not permitted here; grant CAP_BPF and CAP_NET_ADMIN in the host's user namespace, or use --route, which needs no BPF")
+		return errors.New("cannot attach: BPF is not permitted here; grant CAP_BPF, CAP_PERFMON and CAP_NET_ADMIN in the host's user namespace, or use --route, which needs no BPF")
 	}
 	return fmt.Errorf("cannot attach: this kernel lacks BPF %s (%w); use --route, which needs no BPF", feature, err)
 }

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/weir-shaper/weir/tun/claim"
+	"github.com/weir-shaper/weir/tun/internal/rtnl"
 )
 
 const (
@@ -87,10 +88,7 @@ func (h filterHook) remove() error {
 // Cleanup removes the filters and qdiscs that daemons left in this network
 // namespace. They pass all traffic, as their lease has run out.
 func Cleanup() error {
-	links, err := netlink.LinkList()
-	for errors.Is(err, netlink.ErrDumpInterrupted) {
-		links, err = netlink.LinkList()
-	}
+	links, err := rtnl.Dump(netlink.LinkList)
 	for _, link := range links {
 		index := link.Attrs().Index
 		if claim.Held(indexLock(index)) {

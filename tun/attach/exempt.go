@@ -2,13 +2,14 @@ package attach
 
 import (
 	"fmt"
-	"net"
 	"net/netip"
 	"slices"
 
 	"github.com/cilium/ebpf"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/weir-shaper/weir/tun/internal/rtnl"
 )
 
 // maxExempt bounds the prefixes, those of the interface included.
@@ -71,13 +72,13 @@ func (e *exemptions) followLAN(link netlink.Link) error {
 			link = owner
 		}
 	}
-	addresses, err := netlink.AddrList(link, netlink.FAMILY_ALL)
+	addresses, err := rtnl.Dump(func() ([]netlink.Addr, error) { return netlink.AddrList(link, netlink.FAMILY_ALL) })
 	if err != nil {
 		return fmt.Errorf("list the addresses of %s: %w", link.Attrs().Name, err)
 	}
 	var lan []netip.Prefix
 	for _, address := range addresses {
-		lan = append(lan, prefixOf(address.IPNet))
+		lan = append(lan, rtnl.Prefix(address.IPNet))
 	}
 	slices.SortFunc(lan, netip.Prefix.Compare)
 	if lan = slices.Compact(lan); slices.Equal(lan, e.lan) {
@@ -90,10 +91,4 @@ func (e *exemptions) followLAN(link netlink.Link) error {
 	}
 	e.lan = lan
 	return e.add(lan)
-}
-
-func prefixOf(network *net.IPNet) netip.Prefix {
-	address, _ := netip.AddrFromSlice(network.IP)
-	bits, _ := network.Mask.Size()
-	return netip.PrefixFrom(address.Unmap(), bits).Masked()
 }

@@ -17,7 +17,7 @@ import (
 
 // Direction describes the traffic that a port takes.
 type Direction struct {
-	// BitsPerSecond is the link's rate, which sizes the budgets of control traffic.
+	// BitsPerSecond is the link's rate until [Port.SetRate] gives another.
 	BitsPerSecond float64
 	// MarkedOnly takes only the IP packets that have a DSCP.
 	MarkedOnly bool
@@ -52,6 +52,7 @@ func newPort(direction Direction, ingress bool) (*Port, error) {
 	}
 	port := &Port{Device: device, direction: direction, ingress: ingress, tag: 1<<15 + rand.Int32N(math.MaxInt16)}
 	if port.shared, err = newShared(); err == nil {
+		port.SetRate(direction.BitsPerSecond)
 		port.giver, err = port.loadGiver()
 	}
 	if err != nil {
@@ -59,6 +60,11 @@ func newPort(direction Direction, ingress bool) (*Port, error) {
 		return nil, err
 	}
 	return port, nil
+}
+
+// SetRate sizes the budgets of control traffic for the link's rate. Any goroutine may call it.
+func (port *Port) SetRate(bitsPerSecond float64) {
+	port.shared.controlByteTime.Store(uint32(byteTimeAt(max(bitsPerSecond*controlShare, leastControlBits))))
 }
 
 // Read returns the next packet that the hook took, or nil.
@@ -119,7 +125,7 @@ func (port *Port) checked(err error) error {
 func (port *Port) Rehearse(p *packet.Packet) {
 	if p.Segments() == 1 {
 		p.Link()[frameSeal] ^= 1
-		_ = port.Device.Write(p) // the real write reports a broken device
+		_ = port.Write(p) // the real write reports a broken device
 		p.Link()[frameSeal] ^= 1
 	}
 }

@@ -30,6 +30,8 @@ type words struct {
 	device, target atomic.Uint32
 	// pingID is the identifier of the pings that pass, as it is on the wire.
 	pingID atomic.Uint32
+	// controlByteTime is the nanoseconds that a byte takes from its budget.
+	controlByteTime atomic.Uint32
 }
 
 const (
@@ -41,6 +43,8 @@ const (
 	wordDevice  = int16(unsafe.Offsetof(words{}.device))
 	wordTarget  = int16(unsafe.Offsetof(words{}.target))
 	wordPingID  = int16(unsafe.Offsetof(words{}.pingID))
+
+	wordControlByteTime = int16(unsafe.Offsetof(words{}.controlByteTime))
 )
 
 // shared is a BPF array of one element, mapped into this process.

@@ -231,16 +231,19 @@ func (t taker) sortUDP(ipLength int32, firstDHCPPort uint16) {
 	)
 }
 
+func byteTimeAt(bitsPerSecond float64) time.Duration {
+	return time.Duration(8 * float64(time.Second) / bitsPerSecond)
+}
+
 // spendBudget is a leaky meter: a packet passes unless the kind's past has put
 // its clock more than a burst ahead.
 func (t taker) spendBudget(kind int) {
-	const paidAt, now, length = asm.R1, asm.R2, asm.R3
+	const paidAt, now, length, byteTime = asm.R1, asm.R2, asm.R3, asm.R4
 	word := wordBudgets + 8*int16(kind)
-	bitsPerSecond := max(t.port.direction.BitsPerSecond*controlShare, leastControlBits)
+	loadByteTime := asm.LoadMem(byteTime, wordsBase, wordControlByteTime, asm.Word)
 	if kind == ownPing {
-		bitsPerSecond = ownPingBits
+		loadByteTime = asm.Mov.Imm(byteTime, int32(byteTimeAt(ownPingBits)))
 	}
-	byteTime := int64(8 * float64(time.Second) / bitsPerSecond)
 	owing := budgetLabel(kind) + " owing"
 	t.label(budgetLabel(kind))
 	t.add(
@@ -253,10 +256,12 @@ func (t taker) spendBudget(kind int) {
 	)
 	t.label(owing)
 	t.add(
-		asm.LoadImm(asm.R0, controlBurstBytes*byteTime, asm.DWord),
+		loadByteTime,
+		asm.Mov.Imm(asm.R0, controlBurstBytes),
+		asm.Mul.Reg(asm.R0, byteTime),
 		asm.Add.Reg(asm.R0, now),
 		asm.JGT.Reg(paidAt, asm.R0, "take"),
-		asm.Mul.Imm(length, int32(byteTime)),
+		asm.Mul.Reg(length, byteTime),
 		asm.Add.Reg(paidAt, length),
 		asm.StoreMem(wordsBase, word, paidAt, asm.DWord),
 		asm.Ja.Label("next"),

@@ -4,6 +4,8 @@ import (
 	"fmt"
 
 	"github.com/vishvananda/netlink"
+
+	"github.com/weir-shaper/weir/tun/internal/rtnl"
 )
 
 // syncClaims publishes the prefixes as routes through the device, which
@@ -25,7 +27,7 @@ func (s *Steering) checkUnclaimed() error {
 	}
 	for _, other := range claims {
 		for _, prefix := range s.prefixes {
-			if other.Table != s.table(claimTable) && prefix.Overlaps(toPrefix(other.Dst)) {
+			if other.Table != s.table(claimTable) && prefix.Overlaps(rtnl.Prefix(other.Dst)) {
 				return fmt.Errorf("cannot route %s: another weir is already shaping %s; stop it, or choose routes that do not overlap", prefix, other.Dst)
 			}
 		}

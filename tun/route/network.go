@@ -6,6 +6,8 @@ import (
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/weir-shaper/weir/tun/internal/rtnl"
 )
 
 // network is a snapshot of the host's own routing.
@@ -22,7 +24,7 @@ type network struct {
 }
 
 func listLinks() (map[int]*netlink.LinkAttrs, error) {
-	list, err := dump(netlink.LinkList)
+	list, err := rtnl.Dump(netlink.LinkList)
 	if err != nil {
 		return nil, fmt.Errorf("list interfaces: %w", err)
 	}
@@ -44,7 +46,7 @@ func readNetwork() (*network, error) {
 	}
 	n.boundaries = append([]netip.Prefix{uniqueLocal}, unforwardable...)
 	for _, route := range routes {
-		prefix := toPrefix(route.Dst)
+		prefix := rtnl.Prefix(route.Dst)
 		switch {
 		case prefix.Addr().Is4In6():
 			// No packet carries such an address, and netlink would mirror it as IPv4.

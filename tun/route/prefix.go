@@ -101,14 +101,6 @@ func toAddr(ip net.IP) netip.Addr {
 	return address.Unmap()
 }
 
-func toPrefix(network *net.IPNet) netip.Prefix {
-	ones, bits := network.Mask.Size()
-	if bits == 8*net.IPv6len {
-		return netip.PrefixFrom(netip.AddrFrom16([net.IPv6len]byte(network.IP.To16())), ones)
-	}
-	return netip.PrefixFrom(toAddr(network.IP), ones)
-}
-
 func familyOf(address netip.Addr) int {
 	if address.Is4() {
 		return unix.AF_INET

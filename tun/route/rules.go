@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/weir-shaper/weir/tun"
+	"github.com/weir-shaper/weir/tun/internal/rtnl"
 )
 
 // steeringPriority is the last before the main table's rule, so that the user's
@@ -17,7 +18,7 @@ import (
 const steeringPriority = 32765
 
 func listRules(family int) ([]netlink.Rule, error) {
-	rules, err := dump(func() ([]netlink.Rule, error) { return netlink.RuleList(family) })
+	rules, err := rtnl.Dump(func() ([]netlink.Rule, error) { return netlink.RuleList(family) })
 	if err != nil {
 		return nil, fmt.Errorf("list routing rules: %w", err)
 	}

@@ -8,6 +8,8 @@ import (
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/weir-shaper/weir/tun/internal/rtnl"
 )
 
 // tableKind tells apart the routing tables that each device owns.
@@ -41,23 +43,9 @@ func tableOwner(table int) (device int, kind tableKind, ok bool) {
 	return offset / int(tableKinds), tableKind(offset % int(tableKinds)), table >= firstTable && table < lastTable
 }
 
-// dump repeats a netlink listing that a concurrent change interrupted.
-func dump[T any](list func() ([]T, error)) (items []T, err error) {
-	const attempts = 10
-	for range attempts {
-		if items, err = list(); !errors.Is(err, netlink.ErrDumpInterrupted) {
-			break
-		}
-	}
-	if errors.Is(err, unix.EAFNOSUPPORT) {
-		return nil, nil // a kernel without IPv6
-	}
-	return items, err
-}
-
 // listRoutes returns the IP routes of a table, or of all for RT_TABLE_UNSPEC.
 func listRoutes(table int) ([]netlink.Route, error) {
-	routes, err := dump(func() ([]netlink.Route, error) {
+	routes, err := rtnl.Dump(func() ([]netlink.Route, error) {
 		return netlink.RouteListFiltered(netlink.FAMILY_ALL, &netlink.Route{Table: table}, netlink.RT_FILTER_TABLE)
 	})
 	if err != nil {
@@ -98,7 +86,7 @@ type routeKey struct {
 }
 
 func keyOf(r *netlink.Route) routeKey {
-	return routeKey{toPrefix(r.Dst), toAddr(r.Src), r.Type, r.Priority, tuningOf(r)}
+	return routeKey{rtnl.Prefix(r.Dst), toAddr(r.Src), r.Type, r.Priority, tuningOf(r)}
 }
 
 // syncTable makes a table hold exactly the wanted routes. It leaves those that
@@ -115,7 +103,7 @@ func syncTable(table int, wanted []netlink.Route) (changed bool, err error) {
 	metrics := map[netip.Prefix]int{}
 	// Inner prefixes go first, so that no exception is missing for a moment.
 	for _, route := range slices.Backward(wanted) {
-		metrics[toPrefix(route.Dst)] = route.Priority
+		metrics[rtnl.Prefix(route.Dst)] = route.Priority
 		if !found[keyOf(&route)] {
 			changed = true
 			if failed := netlink.RouteReplace(&route); failed != nil {
@@ -124,7 +112,7 @@ func syncTable(table int, wanted []netlink.Route) (changed bool, err error) {
 		}
 	}
 	for _, route := range present {
-		if metric, ok := metrics[toPrefix(route.Dst)]; !ok || metric != route.Priority {
+		if metric, ok := metrics[rtnl.Prefix(route.Dst)]; !ok || metric != route.Priority {
 			changed = true
 			err = errors.Join(err, deleteRoute(&route))
 		}
