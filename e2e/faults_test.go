@@ -1,6 +1,7 @@
 package e2e_test
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -159,5 +160,31 @@ func TestAStopEndsEvenIfALoopHangs(t *testing.T) {
 	resume() // a traced thread is gone only once its tracer lets go
 	if daemon.Wait() == nil {
 		t.Error("the exit status is 0")
+	}
+}
+
+func TestALongWaitForADepartureIsSlept(t *testing.T) {
+	t.Parallel()
+	l := labtest.Up(t)
+	daemon := labtest.StartWeir(t, l, l.Router, uploadOf("1mbit")+"[[class]]\nname = 'stream'\nrate = '1kbit'\nbucket = '1MB'\nmatch = [{ proto = 'udp' }]")
+	stream := traffic.Upload(l, lab.Server4, streamPort, traffic.Burst(0, 3, 1000)) // 8 s apart
+	stream.Abandon = true
+	labtest.Send(t, stream)
+	awaitReceived(t, daemon, 3)
+	// Unlike processor time, this does not shrink on a crowded machine.
+	busy := func() time.Duration {
+		var status struct {
+			Upload struct {
+				BusyUS int64 `json:"busy_us"`
+			}
+		}
+		text, err := daemon.Ask("status", "--json")
+		must(t, errors.Join(err, json.Unmarshal([]byte(text), &status)))
+		return time.Duration(status.Upload.BusyUS) * time.Microsecond
+	}
+	before := busy()
+	time.Sleep(1500 * ms)
+	if spent := busy() - before; spent <= 0 || spent > time.Second {
+		t.Errorf("the loop was awake for %v of a wait of 1.5 s", spent)
 	}
 }

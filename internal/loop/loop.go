@@ -126,8 +126,7 @@ func (l *Loop) run() {
 			readable, err = l.receive()
 		}
 		now, wakeAt := l.send()
-		l.keepHouse(now)
-		if readable || wakeAt <= now {
+		if outdated := l.keepHouse(now, wakeAt); outdated || readable || wakeAt <= now {
 			readable = true
 			continue
 		}
@@ -195,11 +194,16 @@ func (l *Loop) hand(now time.Duration, p *packet.Packet) (refused int) {
 	return l.device.Send(&l.state.Engine.Pool, p)
 }
 
-func (l *Loop) keepHouse(now time.Duration) {
-	if l.visits.waiting.Load() {
-		l.admitVisitor()
-	}
-	if since := now - l.thread.yielded; since >= yieldInterval && now-l.lastPacket <= tick && (since >= longestWithoutYield || l.hasTimeForChore(now)) {
+// idle reports whether the loop sleeps outside Go's scheduler, and so need not yield.
+func (l *Loop) idle(now, wakeAt time.Duration) bool {
+	return wakeAt == shaper.Never && now-l.lastPacket > tick
+}
+
+// keepHouse reports whether wakeAt is out of date: a visitor may have changed
+// the engine, and a rest may have silenced the bell.
+func (l *Loop) keepHouse(now, wakeAt time.Duration) (outdated bool) {
+	outdated = l.visits.waiting.Load() && l.admitVisitor()
+	if since := now - l.thread.yielded; since >= yieldInterval && !l.idle(now, wakeAt) && (since >= longestWithoutYield || l.hasTimeForChore(now)) {
 		l.thread.yield(now)
 	}
 	if since := now - l.lastBeat; since >= beatInterval && (since >= 2*beatInterval || l.hasTimeForChore(now)) {
@@ -211,5 +215,7 @@ func (l *Loop) keepHouse(now time.Duration) {
 	}
 	if rest := l.priority.restDue(now); rest > 0 && l.thread.realTime {
 		l.wait(now, now+rest, nil, false)
+		return true
 	}
+	return outdated
 }

@@ -102,12 +102,12 @@ func (l *Loop) sleep(wakeAt time.Duration, descriptors []int) (readable bool) {
 	}
 	at, lead := l.nextExact(now)
 	until := min(max(wakeAt, now+shaper.Quantum), max(at, now+shortestSleep), l.lastBeat+tick)
-	idle := wakeAt == shaper.Never && now-l.lastPacket > tick
+	idle := l.idle(now, wakeAt)
 	if !idle {
 		until = min(until, l.thread.yielded+longestWithoutYield)
 	}
 	toSpin := lead > 0 && at-lead <= until
-	if napFrom := at - lead - min((at-lead-now-nap/4)/nap, mostNaps)*nap; lead > 0 && napFrom < min(until, at-lead) {
+	if napFrom := at - lead - min(at-lead-now-nap/4, mostNaps*nap).Truncate(nap); lead > 0 && napFrom < min(until, at-lead) {
 		until, toSpin = napFrom, false
 	} else if toSpin {
 		until = at - lead

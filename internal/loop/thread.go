@@ -4,6 +4,8 @@ import (
 	"os"
 	"runtime"
 	"strconv"
+	"sync"
+	"sync/atomic"
 	"time"
 	"unsafe"
 
@@ -25,19 +27,26 @@ type thread struct {
 	name              []byte // ends in a zero
 	allowed, realTime bool
 	yielded           time.Duration
+	displaced         atomic.Bool // another loop has been on it
 }
+
+// tenants says which loop was last on a thread. Loops that yield together can
+// take each other's threads, and neither may then strip the one that it left.
+var tenants = struct {
+	sync.Mutex
+	of map[int]*thread
+}{of: map[int]*thread{}}
 
 // take makes the caller's thread the loop's. The error is why it has no real-time priority.
 func (t *thread) take(name string) error {
 	runtime.LockOSThread()
 	t.name = []byte(name + "\x00")
-	err := t.dress(true)
+	err := t.settle(true)
 	t.allowed = err == nil
 	return err
 }
 
 func (t *thread) dress(realTime bool) error {
-	t.id = unix.Gettid()
 	_, _, _ = unix.RawSyscall(unix.SYS_PRCTL, unix.PR_SET_NAME, uintptr(unsafe.Pointer(&t.name[0])), 0)
 	err := schedule(t.id, realTime)
 	if err == nil {
@@ -50,13 +59,17 @@ func (t *thread) dress(realTime bool) error {
 	return err
 }
 
+// schedule leaves the nice value alone, which sched_setattr would set.
 func schedule(id int, realTime bool) error {
-	attributes := unix.SchedAttr{Policy: unix.SCHED_NORMAL, Flags: unix.SCHED_FLAG_RESET_ON_FORK}
+	policy, level := unix.SCHED_NORMAL, int32(0)
 	if realTime {
 		// The lowest level: ahead of ordinary threads, behind interrupt threads.
-		attributes.Policy, attributes.Priority = unix.SCHED_FIFO, 1
+		policy, level = unix.SCHED_FIFO, 1
 	}
-	return unix.SchedSetAttr(id, &attributes, 0)
+	if _, _, errno := unix.RawSyscall(unix.SYS_SCHED_SETSCHEDULER, uintptr(id), uintptr(policy|unix.SCHED_RESET_ON_FORK), uintptr(unsafe.Pointer(&level))); errno != 0 {
+		return errno
+	}
+	return nil
 }
 
 func (t *thread) setRealTime(on bool) {
@@ -72,9 +85,27 @@ func (t *thread) yield(now time.Duration) {
 	runtime.UnlockOSThread()
 	runtime.Gosched()
 	runtime.LockOSThread()
-	if left := t.id; unix.Gettid() != left {
-		_ = t.dress(t.realTime)
+	if unix.Gettid() != t.id || t.displaced.Load() {
+		_ = t.settle(t.realTime)
+	}
+}
+
+// settle moves name and priority to the caller's thread.
+func (t *thread) settle(realTime bool) error {
+	tenants.Lock()
+	defer tenants.Unlock()
+	left := t.id
+	t.id = unix.Gettid()
+	if other := tenants.of[t.id]; other != nil {
+		other.displaced.Store(true)
+	}
+	tenants.of[t.id] = t
+	t.displaced.Store(false)
+	err := t.dress(realTime)
+	if left != t.id && tenants.of[left] == t {
+		delete(tenants.of, left)
 		_ = schedule(left, false) // it may have ended
 		_ = os.WriteFile("/proc/self/task/"+strconv.Itoa(left)+"/comm", []byte("weir"), 0)
 	}
+	return err
 }

@@ -30,12 +30,13 @@ func (l *Loop) Do(f func(*State)) {
 	<-v.returned
 }
 
-func (l *Loop) admitVisitor() {
+func (l *Loop) admitVisitor() (admitted bool) {
 	v, now := &l.visits, Now()
 	if !l.hasTimeForChore(now) && now-v.since < visitorPatience {
-		return
+		return false
 	}
 	v.visit(&l.state)
 	v.waiting.Store(false)
 	v.returned <- struct{}{}
+	return true
 }
