@@ -51,6 +51,7 @@ func (a *Admission) Set(capacity Rate, overhead Overhead) {
 // demand measures a flow's rate on the wire.
 type demand struct {
 	began, lastSeen time.Duration
+	lastBits        float64 // of one packet
 	packets         int64
 	// The packets after the first, and the gaps before them. Both sums fade
 	// alike, so for a steady stream their ratio is exact at any moment.
@@ -60,14 +61,21 @@ type demand struct {
 
 func (d *demand) add(now time.Duration, wire Load) {
 	if d.packets > 0 {
+		d.lastBits = 8 * float64(wire.Bytes) / float64(wire.Packets)
 		d.bits, d.seconds = d.bits+8*float64(wire.Bytes), d.seconds+(now-d.lastSeen).Seconds()
 	}
 	d.lastSeen, d.packets = now, d.packets+wire.Packets
 }
 
-// rate counts a silence only as far as it is longer than the gaps in a call.
+// rate counts a silence only as far as it is longer than the gaps in a call. A
+// slow flow counts as one packet in each such gap, or else thousands would fit
+// whose packets, coming together, take seconds to leave.
 func (d *demand) rate(silence time.Duration) float64 {
-	return d.bits / max(d.seconds+max(0, silence-probation).Seconds(), reviewInterval.Seconds())
+	rate := d.bits / max(d.seconds+max(0, silence-probation).Seconds(), reviewInterval.Seconds())
+	if d.packets >= probationPackets && silence <= strangerSilence {
+		return max(rate, d.lastBits/probation.Seconds())
+	}
+	return rate
 }
 
 func (a *Admission) review(now time.Duration) {

@@ -99,6 +99,18 @@ func (t *tier) remove(f *turn[callState]) {
 	}
 }
 
+// due returns the flow whose turn it is. Sparse flows that stand in line are a
+// crowd, which would starve the others if it went ahead of older packets.
+func (t *tier) due(now time.Duration) *turn[callState] {
+	f := t.next(callQuantum)
+	if arrived := f.of.packets.Head().Arrived; now-arrived > codelTarget && f == t.sparse.first && t.bulk.first != nil {
+		if other := t.nextInBulk(callQuantum); other.of.packets.Head().Arrived < arrived {
+			return other
+		}
+	}
+	return f
+}
+
 // NewCalls returns an empty queue, which cuts super-packets through the pool.
 func NewCalls(pool *packet.Pool, config CallsConfig, drop Drop) *Calls {
 	q := &Calls{
@@ -294,12 +306,12 @@ func (q *Calls) took(f *turn[callState], load Load) {
 
 // Pop returns the next packet of a queue that is ready, cut down to the piece's
 // size or to one segment. The caller owns it.
-func (q *Calls) Pop(_ time.Duration, piece Size) *packet.Packet {
+func (q *Calls) Pop(now time.Duration, piece Size) *packet.Packet {
 	from := &q.others
 	if q.HasAdmitted() {
 		from = &q.admitted
 	}
-	f := from.next(callQuantum)
+	f := from.due(now)
 	from.noteLength(f)
 	p := q.take(f, piece.segments(f.of.packets.Head()))
 	f.charge(Bytes(p.Length()), callQuantum)

@@ -111,6 +111,11 @@ func (r *roundRobin[T]) next(quantum int32) *turn[T] {
 	if r.hasSparse(quantum) {
 		return r.sparse.first
 	}
+	return r.nextInBulk(quantum)
+}
+
+// nextInBulk is next among the members that are not sparse. There must be some.
+func (r *roundRobin[T]) nextInBulk(quantum int32) *turn[T] {
 	for r.bulk.first.deficit <= 0 {
 		r.bulk.first.deficit += quantum
 		r.bulk.first = r.bulk.first.next

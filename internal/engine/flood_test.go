@@ -145,11 +145,13 @@ func TestEachFloodSparesAnEstablishedCall(t *testing.T) {
 
 // Hundreds of these are slow enough to be admitted, and together they come in bursts.
 func TestAdmittedNewcomersOverflowBeforeAnEstablishedCall(t *testing.T) {
-	f := newFlooded(t, "5mbit")
-	f.run(500*time.Millisecond, nil, time.Millisecond)
-	f.run(8*time.Second, traffic.Forgeries()["many fake calls"], 50*time.Microsecond)
-	if f.run(time.Second, nil, 100*time.Microsecond); f.answered < f.callPackets-1 {
-		t.Errorf("%d of the call's %d packets left", f.answered, f.callPackets)
+	for _, gap := range []time.Duration{25, 50, 80, 100, 130, 160, 250, 400} {
+		f := newFlooded(t, "5mbit")
+		f.run(500*time.Millisecond, nil, time.Millisecond)
+		f.run(10*time.Second, traffic.Forgeries()["many fake calls"], gap*time.Microsecond)
+		if f.run(time.Second, nil, 100*time.Microsecond); f.answered < f.callPackets-1 || f.longestWait > 100*time.Millisecond {
+			t.Errorf("a packet every %d µs: %d of the call's %d packets left, the slowest after %v", gap, f.answered, f.callPackets, f.longestWait)
+		}
 	}
 }
 
