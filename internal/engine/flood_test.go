@@ -145,10 +145,10 @@ func TestEachFloodSparesAnEstablishedCall(t *testing.T) {
 
 // Hundreds of these are slow enough to be admitted, and together they come in bursts.
 func TestAdmittedNewcomersOverflowBeforeAnEstablishedCall(t *testing.T) {
-	for _, gap := range []time.Duration{25, 50, 80, 100, 130, 160, 250, 400} {
+	for _, gap := range []int{25, 50, 80, 100, 130, 160, 250, 400} {
 		f := newFlooded(t, "5mbit")
 		f.run(500*time.Millisecond, nil, time.Millisecond)
-		f.run(10*time.Second, traffic.Forgeries()["many fake calls"], gap*time.Microsecond)
+		f.run(10*time.Second, traffic.Forgeries()["many fake calls"], time.Duration(gap)*time.Microsecond)
 		if f.run(time.Second, nil, 100*time.Microsecond); f.answered < f.callPackets-1 || f.longestWait > 100*time.Millisecond {
 			t.Errorf("a packet every %d µs: %d of the call's %d packets left, the slowest after %v", gap, f.answered, f.callPackets, f.longestWait)
 		}
