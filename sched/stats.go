@@ -77,3 +77,42 @@ func (m *meter) read() Stats {
 	s.Delay.P50, s.Delay.P99 = percentile(50), percentile(99)
 	return s
 }
+
+// Stats returns the statistics of the class with that index in the configuration.
+func (s *Scheduler) Stats(class int) Stats {
+	c := s.classes[class]
+	stats := c.meter.read()
+	if c.hosts != nil {
+		stats.Marked += c.hosts.Marked()
+		stats.Hosts, stats.Queues = c.hosts.Tables()
+	}
+	if c.calls != nil {
+		stats.Calls, stats.Queues = c.calls.Count(), c.calls.Table()
+	}
+	if keyed, ok := c.police.(*keyedPolice); ok {
+		stats.Policers = keyed.keys.Use()
+	}
+	return stats
+}
+
+// Level returns what waits in a class's bucket. Unlike [Scheduler.Stats] it is
+// cheap enough to ask for each packet.
+func (s *Scheduler) Level(class int) shaper.Load {
+	m := &s.classes[class].meter
+	return m.Received.Minus(m.Sent).Minus(m.Dropped)
+}
+
+// Rate returns the link's rate in force.
+func (s *Scheduler) Rate() shaper.Rate { return s.link.leak.Rate() }
+
+// Class returns a class's description in force.
+func (s *Scheduler) Class(class int) Class { return s.classes[class].Class }
+
+// Totals returns what all classes have received and sent. It is as cheap as
+// [Scheduler.Level]. A reload that removes a class takes its part away.
+func (s *Scheduler) Totals() (received, sent shaper.Load) {
+	for _, c := range s.classes {
+		received, sent = received.Plus(c.meter.Received), sent.Plus(c.meter.Sent)
+	}
+	return received, sent
+}

@@ -38,11 +38,6 @@ type Admission struct {
 	last    []*turn[callState]
 }
 
-// NewAdmission returns an admission up to a capacity, in bits a second on the wire.
-func NewAdmission(capacity Rate, overhead Overhead) *Admission {
-	return &Admission{capacity: capacity, overhead: overhead}
-}
-
 // Set changes the capacity. Flows keep their seniority.
 func (a *Admission) Set(capacity Rate, overhead Overhead) {
 	a.capacity, a.overhead = capacity, overhead
