@@ -81,7 +81,7 @@ func liveHeap() int64 {
 }
 
 // Of the daemon's 128 MiB, the program, the runtime and garbage take up to 40.
-func TestFloodsThatFillEveryTableAndBucketTakeUnder44MiB(t *testing.T) {
+func TestFloodsThatFillEveryTableAndBucketTakeUnder40MiB(t *testing.T) {
 	before, f := liveHeap(), newFlooded(t, "1gbit")
 	floods := traffic.Forgeries()
 	for _, flood := range []traffic.Mixture{
@@ -91,7 +91,7 @@ func TestFloodsThatFillEveryTableAndBucketTakeUnder44MiB(t *testing.T) {
 	} {
 		f.run(5*time.Millisecond, flood, 10*time.Nanosecond)
 		taken := float64(liveHeap()-before) / (1 << 20)
-		if t.Logf("%.1f MiB", taken); taken > 44 {
+		if t.Logf("%.1f MiB", taken); taken > 40 {
 			t.Errorf("%.1f MiB after %+v", taken, flood)
 		}
 	}

@@ -7,8 +7,8 @@ import (
 )
 
 // builtinMemory is what the packets of the built-in classes may take together:
-// 10 ms of super-packets at 10 Gbit/s.
-const builtinMemory shaper.Bytes = 12 << 20
+// the 5 ms that delay control allows, of super-packets at 10 Gbit/s.
+const builtinMemory shaper.Bytes = 7 << 20
 
 // limitMemory adds the most that each of the user's buckets can take, so that
 // those hold what was asked for, and never at the cost of the built-in ones.
