@@ -12,7 +12,7 @@ const (
 	sizeClasses = 42
 	// growthBytes is how much is allocated at a time for small buffers.
 	growthBytes = 8 << 10
-	// While the pool grows, so much may lie idle, or this part of what is held.
+	// The pool may own so much more than was ever held at once, or this part of that.
 	spareBytes, spareDivisor = 3 << 20, 8
 )
 
@@ -27,6 +27,7 @@ type Pool struct {
 	landing *Packet
 	// The bytes of all packets, and of those that are not in a free list.
 	owned, held int64
+	mostHeld    int64 // at any time when the pool had to grow
 }
 
 // Copy returns a packet with a copy of the link-layer header and IP packet,
@@ -108,7 +109,8 @@ func (pool *Pool) grow(class int) {
 // trim gives up the sizes with the most idle memory. Traffic that moves from
 // size to size would otherwise leave a bucket's worth of buffers behind in each.
 func (pool *Pool) trim() {
-	for pool.owned-pool.held > max(spareBytes, pool.held/spareDivisor) {
+	pool.mostHeld = max(pool.mostHeld, pool.held)
+	for pool.owned-pool.mostHeld > max(spareBytes, pool.mostHeld/spareDivisor) {
 		largest, most := 0, int64(0)
 		for class, free := range pool.free {
 			if free.count > 0 && int64(free.count)*free.first.memory() > most {

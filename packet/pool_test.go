@@ -40,3 +40,24 @@ func TestPoolGivesUpBuffersOfSizesNoLongerInUse(t *testing.T) {
 	}
 	runtime.KeepAlive(&pool)
 }
+
+func TestABacklogThatComesAndGoesIsAllocatedOnce(t *testing.T) {
+	var pool packet.Pool
+	ip := make([]byte, 30_000)
+	rareSize := 100
+	swell := func() {
+		var waiting packet.Queue
+		for range 300 {
+			waiting.Push(pool.Copy(nil, ip))
+		}
+		for !waiting.Empty() {
+			pool.Release(waiting.Pop())
+		}
+		rareSize *= 2
+		pool.Release(pool.Copy(nil, ip[:rareSize]))
+	}
+	// Only the rare size is new each time: 20 buffers at most.
+	if allocations := testing.AllocsPerRun(3, swell); allocations > 2*20 {
+		t.Errorf("%v allocations for each backlog", allocations)
+	}
+}
