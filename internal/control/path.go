@@ -88,7 +88,7 @@ func findDaemon(directory string) (string, error) {
 	case 1:
 		return live[0], nil
 	}
-	return "", fmt.Errorf("%d daemons are running; choose one: --socket %s", len(live), strings.Join(live, " or --socket "))
+	return "", fmt.Errorf("%d daemons are running; choose one with --instance NAME, or with --socket %s", len(live), strings.Join(live, " or --socket "))
 }
 
 // socketAddress keeps a path from being taken for an abstract address, which
