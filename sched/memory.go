@@ -32,7 +32,7 @@ func (s *Scheduler) relieve(now time.Duration) {
 		var fullest *class
 		var most shaper.Bytes
 		for _, c := range s.memory.yielding {
-			queued := c.meter.Received.Minus(c.meter.Sent).Minus(c.meter.Dropped)
+			queued := c.meter.queued()
 			if memory := queued.Bytes + shaper.Bytes(queued.Packets)*PacketMemory; memory > most {
 				fullest, most = c, memory
 			}

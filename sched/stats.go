@@ -67,10 +67,12 @@ func (m *meter) endRun() {
 	m.run.packets, m.run.sum = 0, 0
 }
 
+func (m *meter) queued() shaper.Load { return m.Received.Minus(m.Sent).Minus(m.Dropped) }
+
 func (m *meter) read() Stats {
 	m.endRun()
 	s := m.Stats
-	s.Queued = s.Received.Minus(s.Sent).Minus(s.Dropped)
+	s.Queued = m.queued()
 	percentile := func(p float64) time.Duration {
 		return min(time.Duration(m.microseconds.ValueAtPercentile(p))*time.Microsecond, s.Delay.Max)
 	}
@@ -97,10 +99,7 @@ func (s *Scheduler) Stats(class int) Stats {
 
 // Level returns what waits in a class's bucket. Unlike [Scheduler.Stats] it is
 // cheap enough to ask for each packet.
-func (s *Scheduler) Level(class int) shaper.Load {
-	m := &s.classes[class].meter
-	return m.Received.Minus(m.Sent).Minus(m.Dropped)
-}
+func (s *Scheduler) Level(class int) shaper.Load { return s.classes[class].meter.queued() }
 
 // Rate returns the link's rate in force.
 func (s *Scheduler) Rate() shaper.Rate { return s.link.leak.Rate() }

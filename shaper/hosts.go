@@ -144,9 +144,6 @@ func (q *Hosts) Lift() { q.lifted = true }
 // Marked returns how many packets were marked with ECN instead of being dropped.
 func (q *Hosts) Marked() int64 { return q.marked }
 
-// Len returns the number of hosts in the table.
-func (q *Hosts) Len() int { return q.hosts.Len() }
-
 // Tables returns the use of the tables of hosts and of their flows.
 func (q *Hosts) Tables() (hosts, flows table.Use) { return q.hosts.Use(), q.flows.Use() }
 

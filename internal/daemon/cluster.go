@@ -87,22 +87,11 @@ func (g clusterGateway) Lease(limit config.ClusterLimit, lease sched.Lease) bool
 func (g clusterGateway) visit(limit config.ClusterLimit, f func(s *sched.Scheduler, class int)) (visited bool) {
 	l := g.lanes[slices.IndexFunc(g.lanes, func(l *lane) bool { return l.download == (limit.Direction == "download") })]
 	class := slices.IndexFunc(l.linkIn(g.cfg).Schedule.Classes, func(c sched.Class) bool { return c.Name == limit.Class })
-	return g.do(l, func(s *loop.State) { f(s.Engine.Scheduler, class) })
+	return l.doUnder(l.linkIn(g.cfg), func(s *loop.State) { f(s.Engine.Scheduler, class) })
 }
 
 func (g clusterGateway) Spare(localPort uint16, remote netip.AddrPort) {
 	for _, l := range g.lanes {
-		g.do(l, func(s *loop.State) { s.Engine.Spare(localPort, remote) })
+		l.doUnder(l.linkIn(g.cfg), func(s *loop.State) { s.Engine.Spare(localPort, remote) })
 	}
-}
-
-// do runs f in a lane's loop, unless a reload has come between.
-func (g clusterGateway) do(l *lane, f func(*loop.State)) (done bool) {
-	link := l.linkIn(g.cfg)
-	l.loop.Do(func(s *loop.State) {
-		if done = s.Engine.Link == link; done {
-			f(s)
-		}
-	})
-	return done
 }

@@ -76,6 +76,16 @@ func (l *lane) start(cfg *config.Config, marks *classify.UploadMarks, log *slog.
 	return nil
 }
 
+// doUnder runs f in the loop, unless a reload has replaced the link that f is for.
+func (l *lane) doUnder(link *config.Link, f func(*loop.State)) (done bool) {
+	l.loop.Do(func(s *loop.State) {
+		if done = s.Engine.Link == link; done {
+			f(s)
+		}
+	})
+	return done
+}
+
 func (l *lane) finish() (err error) {
 	l.loop.Finish()
 	if l.resolver != nil {

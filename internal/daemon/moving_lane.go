@@ -61,15 +61,11 @@ func (l *movingLane) move(bitsPerSecond float64) {
 	if l.link == nil || l.link.Moving == nil {
 		return
 	}
-	link, schedule := l.link, l.link.Moving.At(bitsPerSecond)
+	schedule := l.link.Moving.At(bitsPerSecond)
 	if schedule.Rate.PerSecond() == l.rate {
 		return
 	}
 	l.rate = schedule.Rate.PerSecond()
 	l.noteRate(l.rate)
-	l.loop.Do(func(s *loop.State) {
-		if s.Engine.Link == link {
-			s.Engine.Scheduler.Retune(loop.Now(), schedule)
-		}
-	})
+	l.doUnder(l.link, func(s *loop.State) { s.Engine.Scheduler.Retune(loop.Now(), schedule) })
 }
